@@ -48,6 +48,11 @@ Metrics/PerceivedComplexity:
 Metrics/ParameterLists:
   CountKeywordArgs: false
 
+# Bundler.require looks for a file named after the gem.
+Naming/FileName:
+  Exclude:
+    - lib/ruby-tia.rb
+
 # Most specs are end to end: they describe a behaviour, write a project inline and check several runs of it.
 RSpec/DescribeClass:
   Enabled: false

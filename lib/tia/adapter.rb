@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+require_relative "recorder"
+
+module Tia
+  # What the RSpec and Minitest adapters share.
+  module Adapter
+    # Taken now, because suites stub and override them.
+    NAME = Module.instance_method(:name)
+    EXPAND_PATH = File.method(:expand_path)
+    CURRENT_THREAD = Thread.method(:current)
+
+    # Bootsnap labels every file's top level "<main>".
+    TOP_LEVEL = ["<top (required)>", "<main>"].freeze
+    private_constant :NAME, :EXPAND_PATH, :CURRENT_THREAD, :TOP_LEVEL
+
+    @watch = nil
+
+    class << self
+      # Installs each adapter once the class that it is keyed by has been defined.
+      def await(adapters)
+        ready, waiting = adapters.partition { |_, adapter| adapter.ready? }.map(&:to_h)
+        ready.each_value(&:install)
+        return if waiting.empty?
+
+        @watch = TracePoint.new(:end) do |event|
+          name = name_of(event.self)
+          waiting.delete(name).install if waiting[name]&.ready?
+          stop_waiting if waiting.empty?
+        end
+        @watch.enable
+      end
+
+      # The test or hook that this thread is in. Suites that test their own helpers run tests inside tests, and the
+      # inner ones must be neither recorded nor skipped.
+      def current = CURRENT_THREAD.call.thread_variable_get(:tia_current)
+
+      def enter(test_or_hook)
+        stop_waiting
+        thread = CURRENT_THREAD.call
+        thread.thread_variable_set(:tia_current, test_or_hook)
+        yield
+      ensure
+        thread&.thread_variable_set(:tia_current, nil)
+      end
+
+      # Whether what the framework does now concerns the suite being recorded.
+      def active? = current.nil? && Recorder.recording?
+
+      # The files whose top level is running, innermost first. Evaluated code has no absolute path.
+      def loading_files
+        caller_locations.filter_map do |frame|
+          expand_path(frame.path) if TOP_LEVEL.include?(frame.label) && frame.absolute_path
+        end
+      end
+
+      def name_of(mod) = NAME.bind_call(mod)
+
+      def expand_path(path, base = nil) = EXPAND_PATH.call(path, base)
+
+      private
+
+      def stop_waiting
+        @watch&.disable
+        @watch = nil
+      end
+    end
+  end
+end

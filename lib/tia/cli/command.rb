@@ -1,0 +1,106 @@
+# frozen_string_literal: true
+
+module Tia
+  module CLI
+    SUCCESS = 0
+    FAILURE = 1
+    USAGE = 2
+    NOT_EXECUTABLE = 126
+    NOT_FOUND = 127
+
+    EXIT_STATUSES = {
+      SUCCESS => "Success, also when no test is affected",
+      FAILURE => "tia could not answer: bad settings, an unknown git ref, no native extension",
+      USAGE => "The command line is wrong",
+      NOT_EXECUTABLE => "The command given to `tia run` cannot be executed",
+      NOT_FOUND => "The command given to `tia run` was not found"
+    }.freeze
+
+    # A mistake on the command line.
+    class UsageError < StandardError; end
+
+    # A problem that the user can put right, told without a backtrace.
+    class Failure < StandardError; end
+
+    # A subclass declares itself with `command` and `option`, and implements `call(operands, **options)`, which returns
+    # the exit status.
+    class Command
+      class << self
+        attr_reader :word, :operands, :summary
+
+        def options = @options ||= []
+
+        # The command line that the Rake task passes on, given the task's arguments.
+        def rake_arguments(arguments) = arguments
+
+        private
+
+        def command(word, summary, operands: nil)
+          @word = word
+          @summary = summary
+          @operands = operands
+        end
+
+        # Takes the arguments of OptionParser#on.
+        def option(*definition) = options << definition
+      end
+
+      def initialize(out: $stdout, err: $stderr)
+        @out = out
+        @err = err
+      end
+
+      def start(arguments)
+        operands, options = parse(arguments)
+        return call(operands, **options) unless options[:help]
+
+        out.puts(help)
+        SUCCESS
+      rescue Failure => e
+        say(e.message)
+        FAILURE
+      end
+
+      def help = parser.help
+
+      # Returns the operands and the options.
+      def parse(arguments)
+        options = {}
+        operands = extract_options(parser, arguments, options)
+        [operands, options.transform_keys { |key| key.name.tr("-", "_").to_sym }]
+      rescue OptionParser::ParseError => e
+        raise UsageError, e.message
+      end
+
+      private
+
+      attr_reader :out, :err
+
+      def extract_options(parser, arguments, options) = parser.permute(arguments, into: options)
+
+      def parser
+        require "optparse"
+        command = self.class
+        usage = ["Usage: tia", command.word, ("[OPTIONS]" if command.options.any?), command.operands].compact.join(" ")
+        OptionParser.new("#{usage}\n\n#{command.summary}.\n\n", 24) do |parser|
+          parser.program_name = "tia"
+          parser.version = VERSION
+          command.options.each { |definition| parser.on(*definition) }
+          parser.on("-h", "--help", "Print this help")
+        end
+      end
+
+      # Yields the project that the current folder is in.
+      def with_project
+        require_relative "../project"
+        yield Project.new
+      rescue LoadError, StandardError => e
+        raise unless e.is_a?(LoadError) || (defined?(Tia::Error) && e.is_a?(Tia::Error))
+
+        raise Failure, e.message
+      end
+
+      def say(message) = err.puts("tia: #{message}")
+    end
+  end
+end

@@ -1,0 +1,91 @@
+# frozen_string_literal: true
+
+require_relative "../adapter"
+require_relative "catalog"
+require_relative "hooks"
+
+module Tia
+  # Translates between Minitest 5 or 6 and the recorder. It hooks test classes, so that any executor works.
+  module MinitestAdapter
+    @catalog = Catalog.new
+    @options = {}
+    @listing = false
+
+    class << self
+      attr_reader :catalog
+
+      def ready? = defined?(::Minitest::Test) ? ::Minitest::Test.method_defined?(:capture_exceptions) : false
+
+      def install
+        ::Minitest.singleton_class.prepend(RunnerHooks)
+        ::Minitest::Test.extend(ClassHooks)
+        ::Minitest::Test.singleton_class.prepend(SelectionHooks)
+      end
+
+      # Called when the test files are loaded and the options parsed, before any worker starts.
+      def start(options)
+        @options = options
+        @listing = true
+        catalog.list(::Minitest::Runnable.runnables)
+      ensure
+        @listing = false
+        # Listing shuffles. Minitest has just seeded the generator, and a seed must give the same order as ever.
+        srand(options[:seed]) if options[:seed]
+      end
+
+      def selecting? = Adapter.active? && Recorder.selecting? && !@listing
+
+      def reject_skipped(klass, names)
+        names.reject do |name|
+          test = catalog.find(klass, name)
+          test && wanted?(klass, name) && !always?(klass, test) && Recorder.skip?(test.file, test.id)
+        end
+      end
+
+      def run_test(instance, name, &block)
+        klass = instance.class
+        test = catalog.find(klass, name)
+        return Adapter.enter(instance, &block) unless test
+
+        result = nil
+        Recorder.test(file: test.file, id: test.id, title: test.id, work: [], always: always?(klass, test)) do
+          result = Adapter.enter(instance, &block)
+          outcome_of(result.respond_to?(:passed?) ? result : instance)
+        end
+        result
+      end
+
+      private
+
+      def outcome_of(result)
+        return :skipped if result.skipped?
+
+        result.passed? ? :passed : :failed
+      end
+
+      # A test that --name or --exclude leaves out was not skipped by tia, and a mistyped name must still fail the run.
+      def wanted?(klass, name)
+        included = @options[:include] || @options[:filter]
+        excluded = @options[:exclude]
+        (!included || filter_matches?(included, klass, name)) && !(excluded && filter_matches?(excluded, klass, name))
+      end
+
+      def filter_matches?(filter, klass, name)
+        filter = Regexp.new(Regexp.last_match(1)) if filter.is_a?(String) && filter =~ %r{/(.*)/}
+        [name, "#{klass}##{name}"].any?(filter)
+      end
+
+      # The tag is a plain class method, so that a suite that uses it also runs without tia.
+      def always?(klass, test)
+        return false unless klass.respond_to?(:tia_always)
+
+        tag = nil
+        # Called outside any test, the method would otherwise count as an input of the whole suite.
+        Recorder.within("tia_always") { tag = klass.tia_always }
+        tag == true || Array(tag || nil).any? { |entry| tag_matches?(entry, test.name) }
+      end
+
+      def tag_matches?(entry, name) = entry.is_a?(Regexp) ? entry.match?(name) : entry.to_s == name
+    end
+  end
+end
