@@ -11,8 +11,10 @@ module Tia
       Entry = Struct.new(:klass, :file, :moved, :label)
 
       TEST_FILE = %r{(?:_test|_spec|/(?:test|spec)_(?!helper)[^/]*)\.rb\z}
+      # Narrower, because a test_case.rb without tests is only a base class.
+      SURELY_TEST_FILE = /_(?:test|spec)\.rb\z/
       INSTANCE_VARIABLE = Kernel.instance_method(:instance_variable_get)
-      private_constant :Entry, :TEST_FILE, :INSTANCE_VARIABLE
+      private_constant :Entry, :TEST_FILE, :SURELY_TEST_FILE, :INSTANCE_VARIABLE
 
       def initialize
         @entries = {}.compare_by_identity
@@ -44,7 +46,7 @@ module Tia
       def list(classes)
         known, unknown = classes.partition { |klass| @entries.key?(klass) }
         tests = known.flat_map { |klass| klass.runnable_methods.map { |name| find(klass, name) } }.group_by(&:file)
-        files = (tests.keys | @by_file.keys.grep(TEST_FILE)) - unknown.flat_map { |klass| files_of(klass) }
+        files = (tests.keys | @by_file.keys.grep(SURELY_TEST_FILE)) - unknown.flat_map { |klass| files_of(klass) }
         files.each { |file| Recorder.list(file, tests.fetch(file, []).map(&:id).sort) }
       end
 
