@@ -1,0 +1,312 @@
+//! Events of running code: calls, receivers, allocations, memos, constants asked for by name.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Recorder, Site, links};
+use crate::{
+    config::Granularity,
+    digest,
+    map::key::{Key, Kind, Node, SEPARATOR},
+    source::{
+        facts::{Memo, ON_SELF},
+        index::{Place, Target},
+        outline::{Role, TOP, Timing, split},
+    },
+};
+
+const UNKNOWN: Node = Node::MAX;
+/// Ruby 4.0 never frees traced code.
+const MAX_TRACED_EVALS: usize = 10_000;
+const TEST_CASES: &[&str] = &["Minitest::Runnable", "RSpec::Core::ExampleGroup"];
+/// Instances of these are everywhere or are never allocated, so what is mixed into them is boot.
+const CORE: &[&str] = &[
+    "BasicObject",
+    "Object",
+    "Kernel",
+    "Module",
+    "Class",
+    "String",
+    "Array",
+    "Hash",
+    "Symbol",
+    "Numeric",
+    "Integer",
+    "Float",
+    "NilClass",
+    "TrueClass",
+    "FalseClass",
+    "Comparable",
+    "Enumerable",
+    "Proc",
+    "Range",
+];
+
+#[derive(Default)]
+pub(super) struct Tables {
+    /// For each file of the index, the node that a call on each line means.
+    lines: Vec<Vec<Node>>,
+    /// The units behind those nodes.
+    called: FxHashMap<Node, Vec<u32>>,
+    /// The nodes of class-body blocks, each with the node of its statement.
+    pub once: FxHashMap<Node, Node>,
+    judged: FxHashSet<(Option<Site>, Node, Option<Node>, bool)>,
+    memos: FxHashMap<(Place, Option<Node>), Node>,
+    traced_evals: usize,
+}
+
+/// The names of a class's ancestors or, for a module as a receiver, of it and of what extends it.
+#[derive(Default)]
+pub struct Ancestry<'a> {
+    pub singleton: bool,
+    /// Nearest first.
+    pub classes: Vec<&'a str>,
+    pub mixins: Vec<&'a str>,
+}
+
+/// A class that has something to do with the project.
+#[derive(Clone, Copy, Debug)]
+pub struct Class {
+    pub node: Node,
+    /// The runner builds and asks these between tests, which makes them no part of boot.
+    pub test_case: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Receiver {
+    pub class: Option<Class>,
+    /// Made by the test or the load that is running, so that nobody else holds it.
+    pub young: bool,
+}
+
+impl Ancestry<'_> {
+    fn is_test_case(&self) -> bool {
+        self.classes.iter().any(|name| TEST_CASES.contains(name))
+    }
+}
+
+fn is_core(name: &str) -> bool {
+    CORE.contains(&name)
+}
+
+impl Recorder {
+    /// The hot path: whether a call in a test, outside any load, adds nothing.
+    #[inline]
+    pub fn has_call(&self, file: u32, line: u32) -> bool {
+        let node = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
+        node.is_some_and(|&node| self.window.has(node)) && self.results.running > 0
+    }
+
+    #[inline]
+    pub fn use_class(&mut self, class: Option<Class>, site: Option<Site>) {
+        if let Some(class) =
+            class.filter(|class| !class.test_case || site.is_some() || !self.window.frames().is_empty())
+        {
+            self.touch(class.node, site);
+        }
+    }
+
+    /// Changes whenever a file that was already reported must be reported again.
+    pub fn generation(&self) -> u64 {
+        self.window.floor()
+    }
+
+    /// The file tracer's event.
+    pub fn run_in(&mut self, file: u32, site: Option<Site>) {
+        let node = self.graph.node(Kind::Source, self.index.path(file), 0);
+        self.touch(node, site);
+    }
+
+    /// A method or block that starts on `line` was called.
+    pub fn call(&mut self, file: u32, line: u32, receiver: Receiver, site: Option<Site>) {
+        let node = self.line_node(file, line);
+        if self.project.config.granularity == Granularity::Method {
+            self.touch(node, site);
+        }
+        let class = receiver.class.map(|class| class.node);
+        let outside_tests = site.is_some() || !self.is_testing();
+        if outside_tests && self.code.judged.insert((site, node, class, receiver.young)) {
+            for unit in self.code.called[&node].clone() {
+                self.read_on_self((file, unit), class, site);
+                site.inspect(|&site| self.write_during_load((file, unit), receiver, site));
+            }
+        }
+    }
+
+    fn line_node(&mut self, file: u32, line: u32) -> Node {
+        let outline = self.index.outline(file).clone();
+        if self.code.lines.len() <= file as usize {
+            self.code.lines.resize(file as usize + 1, Vec::new());
+        }
+        if let Some(&node) = self.code.lines[file as usize].get(line as usize).filter(|&&node| node != UNKNOWN) {
+            return node;
+        }
+        let units = outline.called_at(line);
+        let node = match units[..] {
+            [] => self.graph.node(Kind::Source, self.index.path(file), 0),
+            [unit] => links::unit_node(&mut self.graph, &self.index, (file, unit)),
+            _ => self.graph.node(Kind::Line, self.index.path(file), line.into()),
+        };
+        let in_test_file = self.project.config.is_test_file(self.index.path(file));
+        for unit in units.iter().map(|&unit| &outline.units[unit as usize]).filter(|_| !in_test_file) {
+            let statement = unit.parent.filter(|&parent| outline.units[parent as usize].is_load_time());
+            if let (Role::Block(Timing::Unknown), Some(statement), true) = (&unit.role, statement, unit.scope != TOP) {
+                self.code.once.insert(node, links::unit_node(&mut self.graph, &self.index, (file, statement)));
+            }
+        }
+        self.code.called.insert(node, units);
+        let lines = &mut self.code.lines[file as usize];
+        lines.resize(lines.len().max(line as usize + 1), UNKNOWN);
+        lines[line as usize] = node;
+        node
+    }
+
+    /// Load-time code does not inherit a receiver's whole body, so it needs `self::NAME` spelled out.
+    fn read_on_self(&mut self, place: Place, class: Option<Node>, site: Option<Site>) {
+        let (outline, Some(class)) = (self.index.outline(place.0).clone(), class) else { return };
+        for name in outline.units[place.1 as usize].facts.reads.iter().filter_map(|path| path.strip_prefix(ON_SELF)) {
+            let module = self.graph.layer.key(class).name;
+            self.look_up(&module, name, site);
+        }
+    }
+
+    /// Whatever a statement's calls write to depends on that statement.
+    fn write_during_load(&mut self, place: Place, receiver: Receiver, site: Site) {
+        let outline = self.index.outline(place.0).clone();
+        let unit = &outline.units[place.1 as usize];
+        if unit.facts.memo.is_some() && !unit.facts.writes_self && unit.facts.writes.iter().all(|write| write.certain) {
+            return;
+        }
+        if let (true, Some(class), false) = (unit.facts.writes_self, receiver.class, receiver.young) {
+            let Key { kind, name, .. } = self.graph.layer.key(class.node);
+            let part = if kind == Kind::Singleton { Kind::State } else { Kind::Instance };
+            if !name.is_empty() && !class.test_case {
+                self.written_at(&Key::new(part, name, 0), site);
+            }
+        }
+        for write in &unit.facts.writes {
+            for target in self.index.targets(&outline, unit, write) {
+                // A method of the project that is called for effect shows its own writes.
+                let speaks_for_itself = matches!(target, Target::Module(_)) && matches!(unit.role, Role::Method(_));
+                if write.certain || !speaks_for_itself {
+                    let key = self.key_of(target);
+                    self.written_at(&key, site);
+                }
+            }
+        }
+    }
+
+    pub(super) fn key_of(&self, target: Target) -> Key {
+        match target {
+            Target::Module(name) => Key::new(Kind::State, name, 0),
+            Target::Constant(name) => Key::new(Kind::Constant, name, 0),
+            Target::Global(name) => Key::new(Kind::Global, name, 0),
+            Target::Foreign(_) => self.graph.layer.key(self.root),
+        }
+    }
+
+    fn written_at(&mut self, key: &Key, site: Site) {
+        for unit in self.index.outline(site.file).loading_at(site.line) {
+            let writer = Key::new(Kind::Writer, self.index.path(site.file), unit.into());
+            self.link(key, &writer);
+        }
+    }
+
+    pub fn class(&mut self, ancestry: &Ancestry) -> Option<Class> {
+        let ours = |name: &&&str| self.index.defines(name) && !is_core(name);
+        let classes: Vec<&str> = ancestry.classes.iter().filter(ours).copied().collect();
+        let mixins: Vec<&str> = ancestry.mixins.iter().filter(ours).copied().collect();
+        if classes.is_empty() && mixins.is_empty() && !ancestry.is_test_case() {
+            return None;
+        }
+        let (kind, part) =
+            if ancestry.singleton { (Kind::Singleton, Kind::State) } else { (Kind::Class, Kind::Instance) };
+        let id = digest::short([classes.join(" "), mixins.join(" ")].join("+").as_bytes());
+        let node = self.graph.node(kind, classes.first().unwrap_or(&""), id);
+        classes.first().inspect(|own| self.graph.link_to(node, Kind::Named, own));
+        classes.iter().for_each(|class| self.graph.link_to(node, part, class));
+        mixins.iter().for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
+        Some(Class { node, test_case: ancestry.is_test_case() })
+    }
+
+    pub fn defines(&self, module: &str) -> bool {
+        self.index.defines(module)
+    }
+
+    /// A module of the project was mixed into `base`. If no event would show who uses that, everyone may.
+    pub fn mix_in(&mut self, module: &str, base: &Ancestry) {
+        let unseen =
+            |name: &&str| is_core(name) || (base.singleton && !self.index.defines(name) && !base.is_test_case());
+        if base.classes.first().is_some_and(unseen) {
+            self.graph.link_to(self.root, Kind::Instance, module);
+        }
+    }
+
+    /// The lines on which a file's memoising methods and blocks start, each with its unit and whether it is a block.
+    pub fn memo_sites(&self, file: u32) -> Vec<(u32, u32, bool)> {
+        let sites = self.index.outline(file).numbered().filter(|(_, unit)| unit.facts.memo.is_some());
+        sites.map(|(number, unit)| (unit.line, number, matches!(unit.role, Role::Block(_)))).collect()
+    }
+
+    /// Returns a handle for [`Self::end_work`], unless the memo dies with the test.
+    pub fn begin_memo(&mut self, place: Place, receiver: Receiver, site: Option<Site>) -> Option<u64> {
+        let class = match self.index.unit(place).facts.memo? {
+            Memo::Receiver if receiver.young && site.is_none() => return None,
+            Memo::Receiver => receiver.class.map(|class| class.node),
+            Memo::Shared | Memo::Unseen => None,
+        };
+        let entry = self.code.memos.entry((place, class));
+        let node = *entry.or_insert_with(|| links::memo_node(&mut self.graph, &self.index, place, class));
+        self.touch(node, site);
+        Some(self.open(node, false, site))
+    }
+
+    /// `const_get` and its kin. An empty `module` stands for any.
+    pub fn look_up(&mut self, module: &str, path: &str, site: Option<Site>) {
+        let node = self.graph.node(Kind::Lookup, &format!("{module}{SEPARATOR}{path}"), 0);
+        self.touch(node, site);
+    }
+
+    pub fn set_constant(&mut self, name: &str, site: Option<Site>) {
+        site.inspect(|&site| self.written_at(&Key::new(Kind::Name, split(name).1, 0), site));
+    }
+
+    /// Code asked for a project module's constants or descendants.
+    pub fn reflect(&mut self, kind: Kind, module: &str, site: Option<Site>) {
+        if self.index.defines(module) && !is_core(module) {
+            self.depend(&Key::new(kind, module, 0), site);
+        }
+    }
+
+    /// A string was compiled. `file` is the project file that it claims to be from, `caller` the code that asked,
+    /// and `constants` what its bytecode reads. Returns the node for calls into it.
+    pub fn eval(&mut self, file: Option<&str>, caller: Option<Site>, constants: &[String], site: Option<Site>) -> Node {
+        let template = file.filter(|name| !self.has_outline(name));
+        let id = match template {
+            Some(_) => 0,
+            None => digest::short(format!("{caller:?} {constants:?}").as_bytes()),
+        };
+        let node = self.graph.node(Kind::Eval, file.unwrap_or(""), id);
+        constants.iter().for_each(|path| self.graph.link_to(node, Kind::Lookup, &format!("{SEPARATOR}{path}")));
+        if let Some(name) = template {
+            let content = self.node(&Key::new(Kind::File, name, 0));
+            self.graph.link(node, content);
+        } else if let Some(caller) = caller {
+            let outline = self.index.outline(caller.file).clone();
+            for unit in outline.running_at(caller.line) {
+                let author = links::unit_node(&mut self.graph, &self.index, (caller.file, unit));
+                self.graph.link(node, author);
+            }
+        }
+        self.touch(node, site);
+        node
+    }
+
+    /// Past a limit, evaluated code is not traced, and every test depends on it instead.
+    pub fn may_trace_eval(&mut self, node: Node) -> bool {
+        self.code.traced_evals += 1;
+        if self.code.traced_evals > MAX_TRACED_EVALS {
+            self.graph.link(self.root, node);
+        }
+        self.code.traced_evals <= MAX_TRACED_EVALS
+    }
+}

@@ -1,0 +1,265 @@
+//! Tests beginning and ending, and the records that they leave.
+
+use std::{
+    env,
+    path::Path,
+    time::{Instant, SystemTime, UNIX_EPOCH},
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Recorder, window::Purpose};
+use crate::{
+    error::Result,
+    map::{
+        compact,
+        key::{Key, Kind, Node},
+        layer::{Head, Outcome, Record},
+        sets,
+        store::Journal,
+    },
+    select::{Selection, Selector, tally::Tally},
+    tree::git,
+};
+
+const JOB_VARIABLES: &[&str] = &["GITHUB_RUN_ID", "CI_JOB_ID", "BUILDKITE_JOB_ID", "CIRCLE_BUILD_NUM", "BUILD_ID"];
+
+#[derive(Default)]
+pub(super) struct Results {
+    pub running: usize,
+    open: FxHashMap<u64, (Test, Instant)>,
+    journal: Option<Journal>,
+    unwritable: bool,
+    encoder: sets::Encoder,
+    /// For class-body blocks, how many tests ran each and the edge that the first one caused.
+    once: FxHashMap<Node, (u32, Option<(Node, Node)>)>,
+    /// What every test depends on from now on.
+    standing: Vec<Node>,
+    selection: Option<Selection>,
+    tally: Tally,
+}
+
+#[derive(Clone, Debug)]
+pub struct Test {
+    pub file: String,
+    pub id: String,
+    pub title: String,
+    /// What it inherits.
+    pub inherits: Vec<Key>,
+}
+
+impl Recorder {
+    /// The map's name for a test file; `None` if its tests are not recorded.
+    pub fn test_file(&self, path: &Path) -> Option<String> {
+        self.project.locate(path).filter(|_| !self.is_nested())
+    }
+
+    fn selection(&mut self) -> Result<&Selection> {
+        if self.results.selection.is_none() {
+            let mut selector = Selector::new(&self.project, &self.tree, &self.observer);
+            selector.reuse(&self.catalog, &self.index);
+            selector.since(env::var("TIA_SINCE").ok().filter(|reference| !reference.is_empty()).as_deref())?;
+            let selection = selector.select();
+            self.results.tally.warnings.extend(selection.warnings.iter().cloned());
+            self.results.tally.everything = selection.everything();
+            self.results.selection = Some(selection);
+        }
+        Ok(self.results.selection.as_ref().expect("it was just made"))
+    }
+
+    pub fn skips(&mut self, file: &str, id: &str) -> Result<bool> {
+        let saved = self.selection()?.test(file, id).filter(|test| test.reason.is_none()).map(|test| test.micros);
+        saved.inspect(|&micros| self.results.tally.skip(file, id, micros));
+        Ok(saved.is_some())
+    }
+
+    /// If the test file need not be loaded, its requires: each `true` for a relative one, with its target.
+    pub fn prune(&mut self, file: &str) -> Result<Option<Vec<(bool, String)>>> {
+        let outline = self.index.file(file).map(|number| self.index.outline(number).clone());
+        let Some(outline) = outline.filter(|outline| outline.is_self_contained()) else { return Ok(None) };
+        let Some(ids) = self.selection()?.settled(file).map(<[String]>::to_vec) else { return Ok(None) };
+        for id in &ids {
+            self.skips(file, id)?;
+        }
+        Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
+    }
+
+    /// Records all the tests of a file, unless the map already has them.
+    pub fn list(&mut self, file: &str, ids: Vec<String>) {
+        if self.results.selection.as_ref().is_some_and(|selection| selection.listed(file) == Some(&ids[..])) {
+            return;
+        }
+        let nodes = [self.root, self.graph.node(Kind::TopLevel, file, 0), self.graph.node(Kind::Loading, file, 0)];
+        self.results.encoder.push(&mut self.graph.layer.sets, nodes);
+        let record =
+            Record { file: self.graph.name(file), id: String::new(), outcome: Outcome::Passed, micros: 0, listed: ids };
+        self.graph.layer.titles.push(String::new());
+        self.graph.layer.records.push(record);
+    }
+
+    /// What ran outside the tests so far came before a test, so it is boot.
+    pub(super) fn settle_boot(&mut self) {
+        self.window.take_loose().into_iter().for_each(|node| self.graph.link(self.root, node));
+    }
+
+    /// Returns a handle for [`Self::end_test`].
+    pub fn begin_test(&mut self, test: Test) -> u64 {
+        self.leave_parent();
+        if self.results.running == 0 {
+            self.close_boot_children();
+            self.settle_boot();
+        }
+        let handle = self.window.open(Purpose::Test, None);
+        self.results.running += 1;
+        self.results.standing.iter().chain([&self.root]).for_each(|&node| self.window.add(node));
+        self.depend(&Key::new(Kind::TopLevel, test.file.as_str(), 0), None);
+        test.inherits.iter().for_each(|key| self.depend(key, None));
+        let declared = self.project.config.inputs.iter().filter(|(tests, _)| tests.covers(&test.file));
+        for pattern in declared.flat_map(|(_, inputs)| inputs.clone()).collect::<Vec<_>>() {
+            self.declare(&pattern, None);
+        }
+        // Its file may be generated or ignored, and then has no outline to show an edit.
+        if self.index.file(&test.file).is_none() {
+            self.depend(&Key::new(Kind::File, test.file.as_str(), 0), None);
+        }
+        self.results.open.insert(handle, (test, Instant::now()));
+        handle
+    }
+
+    /// Events can no longer be seen, so the running tests and all later ones depend on every file.
+    pub fn go_blind(&mut self, reason: &str) {
+        let node = self.graph.node(Kind::Tree, reason, 0);
+        self.results.standing.push(node);
+        self.touch(node, None);
+    }
+
+    pub fn running_tests(&self) -> usize {
+        self.results.running
+    }
+
+    /// Lets later tests inherit, as `key`, all that a running test has done.
+    pub fn bequeath(&mut self, handle: u64, key: &Key) {
+        let node = self.graph.intern(key);
+        let inherited = |seen: &Node| self.graph.layer.keys[*seen as usize].0 != Kind::TopLevel;
+        for seen in self.window.seen(handle).filter(inherited).collect::<Vec<_>>() {
+            self.graph.link(node, seen);
+        }
+    }
+
+    pub fn end_test(&mut self, handle: u64, outcome: Outcome) {
+        let Some((test, start)) = self.results.open.remove(&handle) else { return };
+        self.close_children();
+        self.note_blocks_run_once(handle);
+        self.results.encoder.push(&mut self.graph.layer.sets, self.window.seen(handle));
+        // A memo whose fiber was dropped never returns.
+        let later = self.window.frames().iter().rev().take_while(|frame| frame.epoch > handle).map(|frame| frame.epoch);
+        later
+            .filter(|_| self.results.running == 1)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|memo| self.end_work(memo));
+        self.window.close(handle);
+        self.results.running -= 1;
+        self.results.tally.ran += 1;
+
+        let micros = start.elapsed().as_micros() as u64;
+        let record = Record { file: self.graph.name(&test.file), id: test.id, outcome, micros, listed: Vec::new() };
+        self.graph.layer.titles.push(test.title);
+        self.graph.layer.records.push(record);
+        self.save(Self::flush);
+    }
+
+    /// A wrapper may run a class-body block on first use and keep the result, as Sorbet's `sig` does. Until a second
+    /// test shows otherwise, the block counts as part of its statement.
+    fn note_blocks_run_once(&mut self, handle: u64) {
+        if self.code.once.is_empty() {
+            return;
+        }
+        let mut blocks: Vec<_> = self.window.seen(handle).filter(|node| self.code.once.contains_key(node)).collect();
+        blocks.sort_unstable();
+        blocks.dedup();
+        for block in blocks {
+            let (tests, edge) = self.results.once.entry(block).or_default();
+            *tests += 1;
+            let (statement, known) = (self.code.once[&block], self.graph.layer.edges.len());
+            if *tests == 1 {
+                self.graph.link(statement, block);
+                *edge = (self.graph.layer.edges.len() > known).then_some((statement, block));
+            } else {
+                self.code.once.remove(&block);
+            }
+        }
+    }
+
+    /// A map that cannot be written can still be selected from, so the run goes on.
+    fn save(&mut self, write: fn(&mut Self) -> Result<()>) {
+        if self.results.unwritable {
+            return;
+        }
+        if let Err(error) = write(self) {
+            self.results.unwritable = true;
+            self.results.tally.warnings.push(format!("cannot write the map: {error}"));
+        }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.expand();
+        self.catalog.save(&self.project.store)?;
+        let journal = match &mut self.results.journal {
+            Some(journal) => journal,
+            empty => {
+                self.graph.layer.head = head(&self.project);
+                self.graph.layer.snapshot = self.tree.snapshot.clone();
+                empty.insert(self.project.store.journal(&self.graph.layer)?)
+            }
+        };
+        journal.append(&self.graph.layer)
+    }
+
+    /// In a forked child: the parent answers for the tests so far.
+    pub(super) fn disown_results(&mut self) {
+        let Results { selection, standing, .. } = std::mem::take(&mut self.results);
+        self.results = Results { selection, standing, ..Results::default() };
+        let layer = &mut self.graph.layer;
+        (layer.records, layer.titles, layer.sets) = Default::default();
+    }
+
+    pub fn has_results(&self) -> bool {
+        !self.graph.layer.records.is_empty()
+    }
+
+    /// Ends the recording. Returns the lines to tell the user.
+    pub fn finish(&mut self) -> Vec<String> {
+        if self.results.tally.ran == 0 {
+            self.close_boot_children();
+            self.report();
+        }
+        self.remove_inbox();
+        if self.has_results() {
+            self.save(Self::seal);
+        }
+        self.results.tally.lines()
+    }
+
+    fn seal(&mut self) -> Result<()> {
+        self.find_unseen_outputs();
+        self.flush()?;
+        let repeated = self.results.once.values().filter(|(tests, _)| *tests > 1).filter_map(|(_, edge)| *edge);
+        let repeated: FxHashSet<_> = repeated.collect();
+        self.graph.layer.edges.retain(|edge| !repeated.contains(edge));
+        self.graph.layer.edges.sort_unstable();
+        self.results.journal.take().map(|journal| journal.seal(&self.project.store, &self.graph.layer)).transpose()?;
+        compact::compact(&self.project.store)
+    }
+}
+
+fn head(project: &crate::project::Project) -> Head {
+    let time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64);
+    Head {
+        run: env::var("TIA_RUN").unwrap_or_else(|_| format!("{time:x}")),
+        commit: git::head(project).map(|(id, _)| id).unwrap_or_default(),
+        job: JOB_VARIABLES.iter().find_map(|name| env::var(name).ok()).unwrap_or_default(),
+        time,
+        environment: project.environment().clone(),
+    }
+}

@@ -1,0 +1,148 @@
+//! What differs between a layer's world and the present one, other than inside Ruby source.
+
+use std::sync::{Arc, LazyLock};
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Cause, Selector,
+    edits::{self, Edit},
+    seeds::Seeds,
+};
+use crate::{
+    map::{
+        key::{Kind, Node},
+        layer::Layer,
+        store::Stored,
+    },
+    path::{self, Globs},
+    source::outline::Outline,
+    tree::{Change, IGNORED},
+};
+
+/// These matter only to a test that is seen to read them.
+const INERT: &[&str] = &[
+    "**/*.{md,markdown,rdoc,adoc,rst,rbs,rbi}",
+    "**/{README,LICENSE,LICENCE,MIT-LICENSE,COPYING,NOTICE,AUTHORS,CONTRIBUTORS,CHANGELOG,CHANGES,HISTORY,NEWS,CODEOWNERS}{,.txt}",
+    "{doc,docs,changelog,sorbet,.github,.gitlab,.circleci,.buildkite,.vscode,.idea,.devcontainer}",
+    "**/.{gitignore,gitattributes,gitkeep,keep,editorconfig,DS_Store,mailmap,git-blame-ignore-revs,yardopts,document}",
+    "**/.{rubocop,standard,reek,codeclimate,gitlab-ci,travis,yamllint,markdownlint,eslint,prettier,stylelint,codespell}*",
+];
+
+fn is_inert(path: &str) -> bool {
+    static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(INERT).expect("the globs are valid"));
+    GLOBS.covers(path)
+}
+
+/// The first of `paths` that a recorded glob matches. A glob that cannot be read matches anything.
+pub fn first_match<'a>(glob: &str, paths: &[&'a str], with_contents: bool) -> Option<&'a str> {
+    let fixed = &glob[..glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len())];
+    let mut near = paths.iter().copied().filter(|path| path.starts_with(fixed.trim_end_matches('/'))).peekable();
+    near.peek()?;
+    match Globs::new(&[glob]) {
+        Ok(globs) => near.find(|path| if with_contents { globs.covers(path) } else { globs.matches(path) }),
+        Err(_) => near.next(),
+    }
+}
+
+/// What the map as a whole knows. A layer from a partial run has seen only some of the files that tests use.
+pub struct Knowledge {
+    outputs: FxHashSet<String>,
+    /// The changed files that something is known to read.
+    read: FxHashSet<String>,
+}
+
+impl Knowledge {
+    pub fn new(layers: &[Stored], changes: &[Vec<Change>], forced: &[(String, Option<Arc<Outline>>)]) -> Self {
+        let changed = changes.iter().flatten().map(|change| &change.path).chain(forced.iter().map(|file| &file.0));
+        let changed: FxHashSet<&str> = changed.map(String::as_str).filter(|path| !path::is_ruby(path)).collect();
+        let (mut read, mut globs) = (FxHashSet::default(), FxHashSet::default());
+        for (_, kind, name, _) in
+            layers.iter().filter(|_| !changed.is_empty()).flat_map(|stored| stored.layer.numbered_keys())
+        {
+            match kind {
+                Kind::File | Kind::Load if changed.contains(name) => drop(read.insert(name.to_owned())),
+                Kind::Claim | Kind::Files if name != "**" => drop(globs.insert(name)),
+                _ => {}
+            }
+        }
+        let claimed = |path: &&&str| globs.iter().any(|glob| first_match(glob, &[path], true).is_some());
+        read.extend(changed.iter().filter(claimed).map(|&path| path.to_owned()));
+        Self { outputs: layers.iter().flat_map(|stored| stored.layer.outputs.iter().cloned()).collect(), read }
+    }
+
+    fn is_output(&self, path: &str) -> bool {
+        self.outputs.contains(path) && !path::is_ruby(path)
+    }
+}
+
+pub fn seeds(selector: &Selector, layer: &Layer, changes: &[Change], knowledge: &Knowledge) -> Vec<(Node, Cause)> {
+    let mut seeds = Seeds::new(layer);
+    let forced = selector.forced.iter().map(|(name, _)| name.as_str());
+    let inputs = changes.iter().filter(|change| !knowledge.is_output(&change.path));
+    let counts = |digest: Option<_>| digest.is_some_and(|digest| digest != IGNORED);
+    let differing = inputs.clone().filter(|change| counts(change.old) || counts(change.new));
+    let differing: Vec<&str> = differing.map(|change| change.path.as_str()).chain(forced).collect();
+    let moved: Vec<&str> =
+        inputs.filter(|change| change.old.is_none() || change.new.is_none()).map(|change| &*change.path).collect();
+
+    answers(selector, &mut seeds, &differing, &moved);
+    let edits: Vec<_> = sources(selector, layer, changes).collect();
+    edits::apply(selector, &mut seeds, &edits);
+    for &path in &differing {
+        let is_source = edits.iter().any(|edit| edit.path == path);
+        let unread =
+            layer.snapshot.digest(path).is_some() && !is_source && !knowledge.read.contains(path) && !is_inert(path);
+        if selector.project.config.run_all.covers(path) {
+            seeds.everything(&format!("{path} changed, and is listed under run_all").into());
+        } else if unread {
+            seeds.everything(&format!("{path} changed, and no test was seen to read it").into());
+        }
+    }
+    seeds.found
+}
+
+/// The changed files that are Ruby source: by name, or because some process loaded them.
+fn sources<'a>(selector: &'a Selector, layer: &'a Layer, changes: &'a [Change]) -> impl Iterator<Item = Edit<'a>> {
+    let stored = move |name: &str| selector.catalog().get(&layer.snapshot.digest(name)?);
+    let current =
+        move |name: &str| selector.catalog().read(selector.project, name, &selector.tree.snapshot.digest(name)?);
+    let edit = move |path: &'a str, old| Edit { path, old, new: current(path), recorded: stored(path) };
+    let changed = changes
+        .iter()
+        .map(|change| change.path.as_str())
+        .filter(move |name| path::is_ruby(name) || stored(name).is_some());
+    let forced = selector.forced.iter().filter(|(name, _)| path::is_ruby(name));
+    changed.map(move |name| edit(name, stored(name))).chain(forced.map(move |(name, old)| edit(name, old.clone())))
+}
+
+/// Asks each recorded question again.
+fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[&str]) {
+    let (layer, now) = (seeds.layer, &selector.tree.snapshot);
+    let outputs: FxHashSet<&str> = layer.outputs.iter().map(String::as_str).collect();
+    let folders = moved.iter().flat_map(|path| path::folders(path));
+    let folders = folders.filter(|folder| layer.snapshot.has_folder(folder) != now.has_folder(folder));
+    let entries: Vec<&str> = moved.iter().copied().chain(folders).collect();
+    let data: Vec<&str> = moved.iter().copied().filter(|path| !path::is_ruby(path) && !is_inert(path)).collect();
+    let came_or_went = |path: &str| format!("{path} was added or removed");
+
+    for (node, kind, name, id) in layer.numbered_keys() {
+        let differs = || selector.observer.answer(selector.project, selector.tree, kind, name) != Some(id);
+        let is_input = || !outputs.contains(name) || layer.snapshot.digest(name).is_some();
+        let is_forced = || selector.forced.iter().any(|file| file.0 == name);
+        let cause = match kind {
+            Kind::File => (is_input() && (differs() || is_forced())).then(|| format!("{name} changed")),
+            Kind::Entry => (!outputs.contains(name) && differs()).then(|| came_or_went(name)),
+            Kind::Variable => differs().then(|| format!("the environment variable {name} changed")),
+            Kind::Listing => first_match(name, &entries, false).map(came_or_went),
+            Kind::CodeListing => first_match(name, &data, false).map(came_or_went),
+            Kind::Files => first_match(name, differing, true).map(|path| format!("{path} changed")),
+            Kind::Tree => {
+                differing.first().map(|path| format!("it {name}, which may read any file, and {path} changed"))
+            }
+            Kind::Always => Some(name.to_owned()),
+            _ => None,
+        };
+        seeds.found.extend(cause.map(|cause| (node, cause.into())));
+    }
+}

@@ -1,0 +1,112 @@
+//! What new load-time code would write to. It is in no record, so only its source can tell.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
+use crate::source::{
+    facts::name_hash,
+    index::{Index, Place, Target},
+    outline::{Outline, Role, Statement, Timing, Unit},
+};
+
+/// Calls are followed by name alone, which soon reaches everything.
+const MAX_CALLS_DEEP: u8 = 3;
+
+struct Search<'a> {
+    index: &'a Index,
+    seen: FxHashSet<Place>,
+    found: BTreeSet<Target>,
+}
+
+pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
+    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
+    search.hooks(outline, &outline.units[number as usize]);
+    search.unit(outline, number, 0, true);
+    search.found
+}
+
+impl Search<'_> {
+    fn hooks(&mut self, outline: &Outline, unit: &Unit) {
+        let (index, scope) = (self.index, outline.scope_of(unit));
+        if unit.role == Role::Header {
+            for superclass in index.superclasses(outline, scope) {
+                self.methods_of(index.singleton_methods(&superclass, name_hash(b"inherited")), 0, true);
+            }
+        }
+        let extends = unit.facts.calls.contains(&name_hash(b"extend"));
+        let mixins = unit.facts.reads.iter().filter(|_| extends || unit.role == Role::Statement(Statement::Mixin));
+        for module in mixins.flat_map(|path| index.resolve(outline, scope, path).found) {
+            self.methods_of(
+                [index.hooks(&module), index.singleton_methods(&module, name_hash(b"extended"))].concat(),
+                0,
+                true,
+            );
+            // A concern's `included do`.
+            for &(file, scope) in index.scopes(&module) {
+                let is_hook = |unit: &Unit| unit.scope == scope && unit.facts.calls.contains(&name_hash(b"included"));
+                index
+                    .outline(file)
+                    .numbered()
+                    .filter(|(_, unit)| is_hook(unit))
+                    .for_each(|(unit, _)| self.follow((file, unit), 0, true));
+            }
+        }
+    }
+
+    /// `sure` is false inside a block that may never run at load. A write to a gem's state then does not count,
+    /// or every new callback would run every test.
+    fn unit(&mut self, outline: &Outline, number: u32, depth: u8, sure: bool) {
+        let (index, unit) = (self.index, &outline.units[number as usize]);
+        let is_method = matches!(unit.role, Role::Method(_));
+        for write in &unit.facts.writes {
+            let counts = |target: &Target| match target {
+                Target::Foreign(_) => sure && (write.certain || depth <= 1),
+                Target::Module(_) => write.certain || !is_method || depth <= 1,
+                _ => true,
+            };
+            self.found.extend(index.targets(outline, unit, write).into_iter().filter(counts));
+        }
+        for (child, inner) in outline.children(number) {
+            match inner.role {
+                Role::Block(Timing::Now) => self.unit(outline, child, depth, sure),
+                Role::Block(Timing::Unknown) => self.unit(outline, child, depth, false),
+                _ => {}
+            }
+        }
+        for (path, name) in &unit.facts.sends {
+            for module in index.resolve(outline, outline.scope_of(unit), path).found {
+                self.methods_of(index.singleton_methods(&module, *name), depth, sure);
+            }
+        }
+        for &place in unit.facts.calls.iter().flat_map(|&name| index.methods(name)) {
+            if self.can_answer(outline, unit, place) {
+                self.follow(place, depth, sure);
+            }
+        }
+    }
+
+    /// Whether a call on `self` in `caller` can mean this method. A mixin may be anywhere; a class's methods are not.
+    fn can_answer(&self, outline: &Outline, caller: &Unit, method: Place) -> bool {
+        let owner = self.index.outline(method.0).scope_of(self.index.unit(method));
+        let in_lineage = |module: &String| self.index.lineage(module).iter().any(|name| owner.modules.contains(name));
+        let singleton = matches!(&self.index.unit(method).role, Role::Method(method) if method.singleton);
+        (!singleton && !owner.class) || outline.scope_of(caller).modules.iter().any(in_lineage)
+    }
+
+    fn methods_of(&mut self, methods: Vec<(String, Place)>, depth: u8, sure: bool) {
+        for (owner, place) in methods {
+            let facts = &self.index.unit(place).facts;
+            if facts.writes_self {
+                self.found.insert(Target::Module(owner));
+            }
+            self.follow(place, depth, sure);
+        }
+    }
+
+    fn follow(&mut self, place: Place, depth: u8, sure: bool) {
+        if depth < MAX_CALLS_DEEP && self.seen.insert(place) {
+            self.unit(self.index.outline(place.0), place.1, depth + 1, sure);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! The nodes of one layer that no longer hold, each with its cause.
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
+use super::Cause;
+use crate::map::{
+    key::{Kind, Node},
+    layer::Layer,
+};
+
+pub struct Seeds<'a> {
+    pub layer: &'a Layer,
+    nodes: OnceCell<FxHashMap<(Kind, &'a str, u64), Node>>,
+    pub found: Vec<(Node, Cause)>,
+}
+
+impl<'a> Seeds<'a> {
+    pub fn new(layer: &'a Layer) -> Self {
+        Self { layer, nodes: OnceCell::new(), found: Vec::new() }
+    }
+
+    pub fn node(&self, kind: Kind, name: &str, id: u64) -> Option<Node> {
+        let all = || self.layer.numbered_keys().map(|(node, kind, name, id)| ((kind, name, id), node)).collect();
+        self.nodes.get_or_init(all).get(&(kind, name, id)).copied()
+    }
+
+    /// Does nothing if the layer has no such key.
+    pub fn add(&mut self, kind: Kind, name: &str, id: u64, cause: &Cause) {
+        self.found.extend(self.node(kind, name, id).map(|node| (node, cause.clone())));
+    }
+
+    pub fn everything(&mut self, cause: &Cause) {
+        self.add(Kind::Boot, "", 0, cause);
+    }
+
+    pub fn has_loaded(&self, path: &str) -> bool {
+        self.node(Kind::Load, path, 0).is_some()
+    }
+}

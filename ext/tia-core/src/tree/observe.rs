@@ -1,0 +1,47 @@
+//! Answers that a test got from outside Ruby code. The recorder stores them in keys; the selector asks again.
+
+use std::{collections::HashMap, ffi::OsString};
+
+use super::Tree;
+use crate::{digest, map::key::Kind, project::Project};
+
+const SECRETS: &[&str] = &["SECRET", "TOKEN", "PASS", "KEY", "CREDENTIAL", "AUTH", "PRIVATE", "SALT", "DSN"];
+
+pub struct Observer {
+    /// As at process start: suites set variables of their own.
+    variables: HashMap<OsString, OsString>,
+}
+
+impl Default for Observer {
+    fn default() -> Self {
+        Self { variables: std::env::vars_os().collect() }
+    }
+}
+
+impl Observer {
+    /// The current answer, 0 for "absent"; `None` for a kind of key that holds no answer.
+    pub fn answer(&self, project: &Project, tree: &Tree, kind: Kind, name: &str) -> Option<u64> {
+        Some(match kind {
+            Kind::File => tree.digest_now(project, name).map_or(0, |digest| digest::shorten(&digest)),
+            Kind::Entry => {
+                let data = project.absolute(name).and_then(|path| path.metadata().ok());
+                data.map_or(0, |data| if data.is_dir() { 2 } else { 1 })
+            }
+            Kind::Variable => self.variable(name),
+            _ => return None,
+        })
+    }
+
+    fn variable(&self, name: &str) -> u64 {
+        let Some(value) = self.variables.get(std::ffi::OsStr::new(name)) else { return 0 };
+        let upper = name.to_uppercase();
+        if SECRETS.iter().any(|word| upper.contains(word)) {
+            return 1;
+        }
+        // The password in a URL is a secret under any name.
+        let text = value.to_string_lossy();
+        let public =
+            text.split_once("://").and_then(|(scheme, rest)| Some([scheme, rest.rsplit_once('@')?.1].concat()));
+        digest::short(format!("{name}={}", public.as_deref().unwrap_or(&text)).as_bytes())
+    }
+}

@@ -1,0 +1,40 @@
+//! Reads compiled code that has no source file to outline: templates and evaluated strings.
+
+use magnus::{RArray, Symbol, Value};
+use tia_core::source::facts::ON_ANY;
+
+use crate::values;
+
+#[derive(Default)]
+pub struct Scan {
+    pub constants: Vec<String>,
+    /// It leaves methods behind, which later tests may call.
+    pub defines_methods: bool,
+}
+
+/// `code` is the result of `InstructionSequence#to_a`, in which nested code and rescue clauses are nested arrays.
+pub fn scan(code: RArray) -> Scan {
+    let mut found = Scan::default();
+    visit(code, &mut found);
+    found.constants.sort_unstable();
+    found.constants.dedup();
+    found
+}
+
+fn visit(array: RArray, found: &mut Scan) {
+    let entry = |position| array.entry::<Value>(position).ok();
+    let constant =
+        |position| entry(position).and_then(values::text).filter(|name| name.starts_with(char::is_uppercase));
+    match entry(0).and_then(Symbol::from_value).and_then(|name| name.name().ok()).as_deref() {
+        Some("opt_getconstant_path") => {
+            let segments = entry(1).and_then(RArray::from_value).into_iter().flatten().filter_map(values::text);
+            return found.constants.push(segments.collect::<Vec<_>>().join("::"));
+        }
+        Some("getconstant") => found.constants.extend(constant(1).map(|name| format!("{ON_ANY}{name}"))),
+        Some("defined") => found.constants.extend(constant(2)),
+        Some("defineclass") => found.constants.extend(constant(1)),
+        Some("definemethod" | "definesmethod") => found.defines_methods = true,
+        _ => {}
+    }
+    (0..array.len() as isize).filter_map(entry).filter_map(RArray::from_value).for_each(|inner| visit(inner, found));
+}

@@ -1,0 +1,93 @@
+//! Which project classes an object belongs to, and whether the running test made it.
+
+use rustc_hash::FxHashMap;
+use tia_core::record::{
+    Recorder, Site,
+    code::{Ancestry, Class, Receiver},
+};
+
+use crate::vm::{self, Object, Sort};
+
+/// Beyond this, objects count as old, which only makes more memos inherited.
+const MAX_BIRTHS: usize = 1 << 18;
+const IN_TEST: u32 = u32::MAX;
+
+/// Keyed by address, so that no object is kept alive. An entry goes when its address is used again.
+#[derive(Default)]
+pub struct Classes {
+    /// A module as a receiver is keyed by its address plus one.
+    known: FxHashMap<usize, Option<Class>>,
+    /// The file whose load made each object, or [`IN_TEST`].
+    births: FxHashMap<usize, u32>,
+}
+
+pub fn ancestry<'a>(object: Object) -> Ancestry<'a> {
+    match object.class() {
+        Some(class) if object.sort() != Sort::Module => of_instances(class),
+        class => {
+            let classes = object.chain().filter_map(Object::module_name).collect();
+            Ancestry { singleton: true, classes, mixins: class.map(of_instances).unwrap_or_default().mixins }
+        }
+    }
+}
+
+pub fn of_instances<'a>(class: Object) -> Ancestry<'a> {
+    let mixins =
+        class.chain().filter(|link| link.sort() == Sort::Inclusion).filter_map(|link| link.class()?.module_name());
+    Ancestry {
+        singleton: false,
+        classes: class.chain().filter_map(Object::module_name).collect(),
+        mixins: mixins.collect(),
+    }
+}
+
+impl Classes {
+    #[inline]
+    pub fn of(&mut self, object: Object, recorder: &mut Recorder) -> Option<Class> {
+        if vm::take_compacted() {
+            self.forget();
+            self.forget_births();
+        }
+        let key = if object.sort() == Sort::Module { object.address() + 1 } else { object.class()?.address() };
+        match self.known.get(&key) {
+            Some(&class) => class,
+            None => self.learn(key, object, recorder),
+        }
+    }
+
+    #[cold]
+    fn learn(&mut self, key: usize, object: Object, recorder: &mut Recorder) -> Option<Class> {
+        *self.known.entry(key).or_insert(recorder.class(&ancestry(object)))
+    }
+
+    pub fn receiver(&mut self, object: Object, recorder: &mut Recorder, site: Option<Site>) -> Receiver {
+        let class = self.of(object, recorder);
+        let made_now = || self.births.get(&object.address()) == Some(&site.map_or(IN_TEST, |site| site.file));
+        // The runner makes a test's own object just before the test.
+        let young = object.sort() == Sort::Instance && (class.is_some_and(|class| class.test_case) || made_now());
+        Receiver { class, young }
+    }
+
+    pub fn module_born(&mut self, module: Object) {
+        self.known.remove(&module.address());
+        self.known.remove(&(module.address() + 1));
+    }
+
+    pub fn instance_born(&mut self, object: Object, site: Option<Site>, in_test: bool) {
+        match site.map(|site| site.file).or(in_test.then_some(IN_TEST)) {
+            Some(maker) if self.births.len() < MAX_BIRTHS => drop(self.births.insert(object.address(), maker)),
+            _ => drop(self.births.remove(&object.address())),
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.known.clear();
+    }
+
+    /// Clearing takes time in proportion to capacity, which one big test must not make all others pay.
+    pub fn forget_births(&mut self) {
+        let used = self.births.len();
+        self.births.clear();
+        self.births.shrink_to(used.max(1024) * 4);
+    }
+}

@@ -1,0 +1,189 @@
+//! The VM's events. These functions run millions of times, so each returns as early as it can.
+
+use std::ffi::c_void;
+
+use magnus::{Value, rb_sys::FromRawValue};
+use rb_sys::{
+    RUBY_EVENT_B_CALL, RUBY_EVENT_B_RETURN, RUBY_EVENT_CALL, RUBY_EVENT_LINE, RUBY_EVENT_RETURN,
+    RUBY_INTERNAL_EVENT_NEWOBJ, VALUE, rb_event_hook_flag_t, rb_trace_arg_t,
+};
+use tia_core::{config::Granularity, map::key::Node};
+
+use crate::{
+    session::{self, Session},
+    vm::{self, Object, Sort},
+};
+
+const CALLS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
+/// The hook takes the event's details directly, which saves a TracePoint object's overhead.
+const RAW: u32 =
+    rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_SAFE as u32 | rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_RAW_ARG as u32;
+
+type RawHook = unsafe extern "C" fn(VALUE, *mut rb_trace_arg_t);
+
+unsafe extern "C" {
+    // As in `ruby/debug.h`, but typed for raw hooks and for flags that are combined.
+    #[link_name = "rb_add_event_hook2"]
+    fn add_raw_hook(hook: RawHook, events: u32, data: VALUE, flags: u32);
+    #[link_name = "rb_remove_event_hook"]
+    fn remove_raw_hook(hook: RawHook) -> std::ffi::c_int;
+}
+
+/// The details of the event being handled.
+#[derive(Clone, Copy)]
+struct Event(*mut rb_trace_arg_t);
+
+impl Event {
+    /// # Safety
+    /// `tracepoint` is firing.
+    #[inline]
+    unsafe fn of(tracepoint: VALUE) -> Self {
+        // SAFETY: the caller's promise.
+        Self(unsafe { rb_sys::rb_tracearg_from_tracepoint(tracepoint) })
+    }
+
+    #[inline]
+    fn receiver(self) -> Object {
+        // SAFETY: the event is live, and so is its receiver.
+        unsafe { Object::new(rb_sys::rb_tracearg_self(self.0)) }
+    }
+
+    /// For a call, the line on which the method or block starts.
+    #[inline]
+    fn line(self) -> u32 {
+        // SAFETY: the event is live. The line comes as a fixnum.
+        (unsafe { rb_sys::rb_tracearg_lineno(self.0) } as i64 >> 1).max(0) as u32
+    }
+
+    #[inline]
+    fn is_call(self) -> bool {
+        // SAFETY: the event is live.
+        unsafe { rb_sys::rb_tracearg_event_flag(self.0) & CALLS != 0 }
+    }
+}
+
+/// A TracePoint that is not yet enabled. `data` is a number, not an address.
+fn tracepoint(events: u32, hook: unsafe extern "C" fn(VALUE, *mut c_void), data: usize) -> Value {
+    // SAFETY: the hook has the expected signature and never reads through `data`.
+    unsafe {
+        Value::from_raw(rb_sys::rb_tracepoint_new(rb_sys::Qnil as VALUE, events, Some(hook), data as *mut c_void))
+    }
+}
+
+/// The method tracer, for one file of the project.
+pub fn method_tracer(file: u32) -> Value {
+    unsafe extern "C" fn hook(tracepoint: VALUE, file: *mut c_void) {
+        // SAFETY: Ruby calls this only while the TracePoint fires.
+        session::on_event(|session| call(session, file as usize as u32, unsafe { Event::of(tracepoint) }));
+    }
+    tracepoint(CALLS, hook, file as usize)
+}
+
+#[inline]
+fn call(session: &mut Session, file: u32, event: Event) {
+    let (line, site) = (event.line(), session.site());
+    let Session { recorder, classes, .. } = session;
+    if site.is_none() && recorder.has_call(file, line) {
+        let class = classes.of(event.receiver(), recorder);
+        return recorder.use_class(class, None);
+    }
+    let receiver = classes.receiver(event.receiver(), recorder, site);
+    recorder.use_class(receiver.class, site);
+    recorder.call(file, line, receiver, site);
+}
+
+/// Traces code that was compiled from a string.
+pub fn eval_tracer(node: Node) -> Value {
+    unsafe extern "C" fn hook(tracepoint: VALUE, node: *mut c_void) {
+        session::on_event(|session| {
+            // SAFETY: Ruby calls this only while the TracePoint fires.
+            let (event, site) = (unsafe { Event::of(tracepoint) }, session.site());
+            let class = session.classes.of(event.receiver(), &mut session.recorder);
+            session.recorder.use_class(class, site);
+            session.recorder.touch(node as usize as Node, site);
+        });
+    }
+    tracepoint(CALLS, hook, node as usize)
+}
+
+/// Brackets each call of one memoising method or block.
+pub fn memo_tracer(file: u32, unit: u32, is_block: bool) -> Value {
+    unsafe extern "C" fn hook(tracepoint: VALUE, place: *mut c_void) {
+        // SAFETY: Ruby calls this only while the TracePoint fires.
+        session::on_event(|session| memo(session, place as usize, unsafe { Event::of(tracepoint) }));
+    }
+    let events = if is_block { RUBY_EVENT_B_CALL | RUBY_EVENT_B_RETURN } else { RUBY_EVENT_CALL | RUBY_EVENT_RETURN };
+    tracepoint(events, hook, (file as usize) << 32 | unit as usize)
+}
+
+fn memo(session: &mut Session, place: usize, event: Event) {
+    let thread = vm::thread();
+    if event.is_call() {
+        let site = session.site();
+        let receiver = session.classes.receiver(event.receiver(), &mut session.recorder, site);
+        let work = session.recorder.begin_memo(((place >> 32) as u32, place as u32), receiver, site);
+        session.memos.push((place, thread, work));
+    } else if let Some(position) = session.memos.iter().rposition(|open| (open.0, open.1) == (place, thread)) {
+        session.memos.remove(position).2.inspect(|&work| session.recorder.end_work(work));
+    }
+}
+
+/// The file tracer. Calls count as well as lines, since an empty or endless method has no line event.
+unsafe extern "C" fn on_line(_: VALUE, event: *mut rb_trace_arg_t) {
+    session::on_event(|session| {
+        let (Some(file), is_news) = session.callers.running_file(session.recorder.generation()) else { return };
+        let by_file = session.recorder.project.config.granularity == Granularity::File;
+        // A load's own lines are its statements, which need no tracing.
+        if by_file && (is_news || session.callers.is_loading()) && !vm::top_frame().is_some_and(vm::Frame::is_body) {
+            let site = session.site();
+            session.recorder.run_in(file, site);
+        }
+        if Event(event).is_call() {
+            call(session, file, Event(event));
+        }
+    });
+}
+
+unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
+    // SAFETY: the event is live, and the new object has its flags and class.
+    let object = unsafe { Object::new(rb_sys::rb_tracearg_object(event)) };
+    if object.is_plain_data() {
+        return;
+    }
+    match object.sort() {
+        Sort::Module => session::on_event(|session| session.classes.module_born(object)),
+        Sort::Instance => session::on_event(|Session { recorder, classes, callers, .. }| {
+            if let Some(class) = classes.of(object, recorder) {
+                let site = callers.site();
+                recorder.use_class(Some(class), site);
+                classes.instance_born(object, site, recorder.is_in_test_itself());
+            }
+        }),
+        Sort::Hidden | Sort::Inclusion => None,
+    };
+}
+
+fn add(hook: RawHook, events: u32) {
+    // SAFETY: a raw hook takes the data and the event, as these do.
+    unsafe {
+        remove_raw_hook(hook);
+        add_raw_hook(hook, events, rb_sys::Qnil as VALUE, RAW);
+    }
+}
+
+pub fn trace_allocations() {
+    add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
+}
+
+pub fn trace_files() {
+    add(on_line, RUBY_EVENT_LINE | CALLS);
+}
+
+pub fn stop() {
+    session::stop_watching();
+    // SAFETY: removing a hook that is not installed does nothing.
+    unsafe {
+        remove_raw_hook(on_allocation);
+        remove_raw_hook(on_line);
+    }
+}

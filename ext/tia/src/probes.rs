@@ -1,0 +1,236 @@
+//! What a call to a probed method means for the recorder. `lib/tia/probes.rb` says which methods are probed.
+
+use std::path::{Path, PathBuf};
+
+use magnus::{Integer, RArray, Ruby, Value, prelude::*};
+use serde::Deserialize;
+use tia_core::{
+    map::key::{Key, Kind},
+    record::inputs::Access,
+};
+
+use crate::{
+    classes, hooks, processes, session,
+    values::{self, option},
+    vm::Object,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Probe {
+    /// The first argument is a path.
+    Read,
+    /// Like `Read`, but not excused when a loader calls it: a loader's cache stands in for the read.
+    Fetch,
+    Check,
+    List,
+    Write,
+    /// A path, then a mode.
+    Open,
+    /// Every argument is a path.
+    Remove,
+    /// The first argument is read, and both are replaced.
+    Rename,
+    /// The second argument is made from the first.
+    Copy,
+    Link,
+    Glob,
+    /// The first argument is a variable's name.
+    Variable,
+    /// Every argument is.
+    Variables,
+    ConstantGet,
+    ConstantSet,
+    Constants,
+    Heirs,
+    Include,
+    Extend,
+    Spawn,
+    Popen,
+    Exec,
+    Fork,
+    Exit,
+    Ractor,
+    Trace,
+}
+
+pub struct Call<'a> {
+    pub ruby: &'a Ruby,
+    pub receiver: Value,
+    pub arguments: &'a [Value],
+}
+
+impl Call<'_> {
+    fn path(&self, position: usize) -> Option<PathBuf> {
+        values::path(*self.arguments.get(position)?)
+    }
+
+    fn text(&self, position: usize) -> Option<String> {
+        values::text(*self.arguments.get(position)?)
+    }
+
+    fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.arguments.iter().filter_map(|&argument| values::path(argument))
+    }
+
+    pub fn option(&self, name: &str) -> Option<Value> {
+        option(self.ruby, *self.arguments.last()?, name)
+    }
+
+    fn module(&self) -> String {
+        Object::of(self.receiver).chain().find_map(Object::module_name).unwrap_or("").to_owned()
+    }
+}
+
+pub fn before(probe: Probe, call: &Call) {
+    match probe {
+        Probe::Fork => processes::before_fork(),
+        Probe::Exit => processes::finish(call.ruby),
+        Probe::Exec => processes::before_exec(call),
+        _ if !session::is_watching() => {}
+        Probe::Spawn | Probe::Popen => processes::before_spawn(call, probe == Probe::Popen),
+        Probe::Read => access(Access::Read, call.path(0)),
+        Probe::Fetch => call.paths().filter(|path| path.is_file()).for_each(|path| fetch(&path)),
+        Probe::Check => access(Access::Check, call.path(0)),
+        Probe::List => access(Access::List, call.path(0)),
+        Probe::Write => access(call.option("mode").map_or(Access::Write, open_access), call.path(0)),
+        Probe::Open => access(
+            call.option("mode").or(call.arguments.get(1).copied()).map_or(Access::Read, open_access),
+            call.path(0),
+        ),
+        Probe::Remove => call.paths().for_each(|path| access(Access::Write, Some(path))),
+        Probe::Rename => {
+            access(Access::Update, call.path(0));
+            access(Access::Write, call.path(1));
+        }
+        Probe::Copy | Probe::Link => {
+            let folder = call.path(1).filter(|_| probe == Probe::Link).and_then(|link| Some(link.parent()?.to_owned()));
+            access(Access::Read, call.path(0).map(|source| folder.unwrap_or_default().join(source)));
+            access(Access::Write, call.path(1));
+        }
+        Probe::Glob => glob(call),
+        Probe::Variable => variable(call.text(0)),
+        Probe::Variables => (0..call.arguments.len()).for_each(|position| variable(call.text(position))),
+        Probe::ConstantGet | Probe::ConstantSet | Probe::Constants | Probe::Heirs => constant(probe, call),
+        Probe::Ractor => {
+            session::with(|session| session.recorder.go_blind("runs after a Ractor has started"));
+            hooks::stop();
+        }
+        // No event fires inside another TracePoint's handler.
+        Probe::Trace => drop(session::on_event(|session| {
+            if session.callers.is_project() {
+                let site = session.site();
+                session.recorder.depend(&Key::new(Kind::Tree, "enables a TracePoint", 0), site);
+            }
+        })),
+        Probe::Include | Probe::Extend => {}
+    }
+}
+
+pub fn after(probe: Probe, call: &Call, result: Value) {
+    match probe {
+        Probe::Fork => processes::after_fork(result),
+        _ if !session::is_watching() => {}
+        Probe::Spawn | Probe::Popen => processes::after_spawn(result),
+        Probe::Include | Probe::Extend => {
+            call.arguments.iter().for_each(|&base| mix_in(call, base, probe == Probe::Extend))
+        }
+        _ => {}
+    }
+}
+
+fn open_access(mode: Value) -> Access {
+    if let Some(flags) = Integer::from_value(mode).and_then(|flags| flags.to_u32().ok()) {
+        let truncates = if cfg!(target_os = "macos") { 0x400 } else { 0x200 };
+        return match flags & 0b11 {
+            0 => Access::Read,
+            _ if flags & truncates != 0 => Access::Write,
+            _ => Access::Update,
+        };
+    }
+    match values::text(mode).unwrap_or_default().split(':').next() {
+        Some(mode) if mode.starts_with('w') => Access::Write,
+        Some(mode) if mode.starts_with('a') || mode.contains('+') => Access::Update,
+        _ => Access::Read,
+    }
+}
+
+fn access(access: Access, path: Option<PathBuf>) {
+    let Some(path) = path else { return };
+    if let Some(line) = path.to_str().and_then(|text| text.strip_prefix('|')) {
+        return processes::start_line(line);
+    }
+    session::on_event(|session| {
+        let Some(name) = session.recorder.input_name(&path) else { return };
+        let reader = session.callers.reader(&session.recorder.project.config.ignore_reads_by, access == Access::Read);
+        let site = session.site();
+        session.recorder.access(access, &name, &reader, site);
+    });
+}
+
+fn fetch(path: &Path) {
+    session::on_event(|session| {
+        let site = session.site();
+        session
+            .recorder
+            .input_name(path)
+            .inspect(|name| session.recorder.access(Access::Read, name, &Default::default(), site));
+    });
+}
+
+fn glob(call: &Call) {
+    let base = call.option("base").and_then(values::path).unwrap_or_default();
+    let lists =
+        call.arguments.iter().map(|&argument| RArray::from_value(argument).map_or(vec![argument], values::items));
+    for pattern in lists.flatten().filter_map(values::path) {
+        // Alternatives that are whole paths cannot be told apart from the root.
+        let whole = pattern.to_str().is_some_and(|text| text.starts_with("{/"));
+        access(Access::Glob, Some(if whole { "**".into() } else { base.join(pattern) }));
+    }
+}
+
+fn variable(name: Option<String>) {
+    let Some(name) = name else { return };
+    session::on_event(|session| {
+        let (by_project, by_gem) = session.recorder.variable_counts(&name);
+        if if by_gem { session.callers.has_project() } else { by_project && session.callers.is_project() } {
+            let site = session.site();
+            session.recorder.depend(&Key::new(Kind::Variable, name, 0), site);
+        }
+    });
+}
+
+fn constant(probe: Probe, call: &Call) {
+    let (module, name) = (call.module(), call.text(0).unwrap_or_default());
+    session::on_event(|session| {
+        if session.callers.is_loader() {
+            return;
+        }
+        let site = session.site();
+        match probe {
+            Probe::ConstantGet => session.recorder.look_up(&module, &name, site),
+            Probe::ConstantSet => session.recorder.set_constant(&name, site),
+            Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
+            _ => session.recorder.reflect(Kind::Heirs, &module, site),
+        }
+    });
+}
+
+fn mix_in(call: &Call, base: Value, extends: bool) {
+    let Some(module) = Object::of(call.receiver).module_name().map(String::from) else { return };
+    if session::on_event(|session| session.recorder.defines(&module)) != Some(true) {
+        return;
+    }
+    let is_singleton = !extends && Object::of(base).is_singleton_class();
+    let attached = is_singleton.then(|| base.funcall::<_, _, Value>("attached_object", ()).ok()).flatten();
+    session::on_event(|session| {
+        let ancestry = match attached.or(extends.then_some(base)).map(Object::of) {
+            Some(object) if object.module_name().is_some() => classes::ancestry(object),
+            Some(_) => Default::default(),
+            None => classes::of_instances(Object::of(base)),
+        };
+        let is_named = ancestry.singleton || Object::of(base).module_name().is_some();
+        session.recorder.mix_in(&module, &if is_named { ancestry } else { Default::default() });
+        session.classes.forget();
+    });
+}

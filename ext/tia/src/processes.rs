@@ -1,0 +1,100 @@
+//! The probes on methods that start, copy, replace or end a process.
+
+use std::path::PathBuf;
+
+use magnus::{Integer, RArray, RHash, Ruby, Value, prelude::*};
+use tia_core::record::children::{self, Command};
+
+use crate::{probes::Call, session, values, vm};
+
+/// Reads the arguments of `Process.spawn`: an optional environment, the command, and optional settings.
+fn command(call: &Call, popen: bool) -> Option<Command> {
+    let is_hash = |value: &&Value| RHash::from_value(**value).is_some();
+    let mut parts: Vec<Value> = call.arguments.iter().skip_while(is_hash).copied().collect();
+    let list = parts.first().copied().and_then(RArray::from_value);
+    if popen {
+        parts = list.map_or_else(|| parts.into_iter().take(1).collect(), values::items);
+    }
+    let option =
+        |name| call.option(name).or_else(|| values::option(call.ruby, *parts.last()?, name)).and_then(values::path);
+    // The program may come as a pair of its path and its name.
+    let word = |&part: &Value| values::path(RArray::from_value(part).map_or(Ok(part), |pair| pair.entry(0)).ok()?);
+    let words: Vec<_> = parts.iter().filter_map(word).map(|word| tia_core::path::encode(&word)).collect();
+    let command = Command {
+        shell: words.len() == 1 && list.is_none(),
+        folder: here().join(option("chdir").unwrap_or_default()),
+        redirections: option("in").iter().map(|path| tia_core::path::encode(path)).collect(),
+        words,
+    };
+    // `IO.popen("-")` forks.
+    (command.words != ["-"]).then_some(command)
+}
+
+fn here() -> PathBuf {
+    std::env::current_dir().unwrap_or_default()
+}
+
+pub fn before_spawn(call: &Call, popen: bool) {
+    command(call, popen).inspect(start);
+}
+
+pub fn start_line(line: &str) {
+    start(&Command { words: vec![line.into()], shell: true, folder: here(), redirections: Vec::new() });
+}
+
+fn start(command: &Command) {
+    session::on_event(|session| {
+        let reader = session.callers.reader(&session.recorder.project.config.ignore_reads_by, false);
+        let site = session.site();
+        session.recorder.before_spawn(command, &reader, site);
+    });
+}
+
+pub fn after_spawn(result: Value) {
+    let pid = match magnus::RFile::from_value(result) {
+        Some(pipe) => pipe.funcall::<_, _, u32>("pid", ()).ok(),
+        None => Integer::from_value(result).and_then(|pid| pid.to_u32().ok()),
+    };
+    pid.and_then(|pid| session::on_event(|session| session.recorder.after_spawn(pid)));
+}
+
+pub fn before_fork() {
+    session::with(|session| session.recorder.before_fork());
+}
+
+pub fn after_fork(result: Value) {
+    let Some(pid) = Integer::from_value(result).and_then(|pid| pid.to_u32().ok()) else { return };
+    session::with(|session| {
+        if pid == 0 {
+            session.recorder.after_fork_in_child();
+            session.memos.clear();
+            if session.recorder.is_nested() {
+                session.callers.forget_loads();
+            }
+            invite_children(session.recorder.report_path());
+        } else {
+            let site = session.site();
+            session.recorder.after_fork_in_parent(pid, site);
+        }
+    });
+}
+
+pub fn invite_children(path: &std::path::Path) {
+    vm::set_variable(children::VARIABLE, path.as_os_str());
+}
+
+pub fn before_exec(call: &Call) {
+    let Some(command) = command(call, false) else { return };
+    let parent = session::with(|session| session.recorder.before_exec(&command)).flatten();
+    finish(call.ruby);
+    parent.inspect(|path| invite_children(path));
+}
+
+/// The process is about to end without running its exit hooks.
+pub fn finish(ruby: &Ruby) {
+    let recorder = ruby
+        .class_object()
+        .const_get::<_, magnus::RModule>("Tia")
+        .and_then(|tia| tia.const_get::<_, Value>("Recorder"));
+    let _ = recorder.and_then(|recorder| recorder.funcall::<_, _, Value>("finish", ()));
+}

@@ -1,0 +1,87 @@
+//! Replaces a method with one that tells a probe and then calls the original.
+//!
+//! The method is replaced in place. A prepended module would show in `ancestors`, would hide a test's own stub, and
+//! would loop with `alias_method` chains; and a Ruby wrapper would become the caller that some methods look at.
+
+use std::{
+    ffi::c_int,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::OnceLock,
+};
+
+use magnus::{
+    Error, Ruby, Symbol, Value,
+    rb_sys::{AsRawId, AsRawValue, FromRawValue},
+    value::Id,
+};
+use rb_sys::{ID, VALUE};
+
+use crate::{
+    probes::{self, Call, Probe},
+    session,
+};
+
+type Trampoline = unsafe extern "C" fn(c_int, *const VALUE, VALUE) -> VALUE;
+
+struct Slot {
+    probe: Probe,
+    /// An UnboundMethod, registered with the collector.
+    original: VALUE,
+    bind: ID,
+}
+
+/// A C method gets no data of its own, so each slot needs a function of its own.
+macro_rules! trampolines {
+    ($($row:literal)*) => { [$(trampolines!(@ $row: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)),*] };
+    (@ $row:literal: $($column:literal)*) => { [$(trampoline::<{ $row * 16 + $column }>),*] };
+}
+
+const TRAMPOLINES: [[Trampoline; 16]; 10] = trampolines!(0 1 2 3 4 5 6 7 8 9);
+static SLOTS: [OnceLock<Slot>; 160] = [const { OnceLock::new() }; 160];
+
+unsafe extern "C" fn trampoline<const SLOT: usize>(count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
+    // SAFETY: Ruby calls a method of arity -1 with these.
+    unsafe { forward(SLOTS[SLOT].wait(), count, arguments, receiver) }
+}
+
+/// The original may raise, which jumps over this frame, so nothing here needs dropping.
+#[inline(never)]
+unsafe fn forward(slot: &Slot, count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
+    let guard = |work: &dyn Fn()| {
+        let _ = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| session::fail(session::describe(&*panic)));
+    };
+    // SAFETY: the VM's stack holds `count` arguments, and a `Value` is a `VALUE`.
+    unsafe {
+        let keywords = rb_sys::rb_keyword_given_p();
+        let values =
+            if count > 0 { std::slice::from_raw_parts(arguments.cast::<Value>(), count as usize) } else { &[] };
+        let call = Call { ruby: &Ruby::get_unchecked(), receiver: Value::from_raw(receiver), arguments: values };
+        guard(&|| probes::before(slot.probe, &call));
+        let method = rb_sys::rb_funcallv(slot.original, slot.bind, 1, &receiver);
+        let result = rb_sys::rb_method_call_kw(count, arguments, method, keywords);
+        guard(&|| probes::after(slot.probe, &call, Value::from_raw(result)));
+        result
+    }
+}
+
+pub fn install(ruby: &Ruby, owner: Value, name: Symbol, original: Value, probe: Probe) -> Result<(), Error> {
+    let free = SLOTS.iter().zip(TRAMPOLINES.as_flattened()).find(|(slot, _)| slot.get().is_none());
+    let (slot, &function) = free.ok_or_else(|| Error::new(ruby.exception_runtime_error(), "too many probes"))?;
+    ruby.gc_register_mark_object(original);
+    slot.get_or_init(|| Slot { probe, original: original.as_raw(), bind: ruby.intern("bind").as_raw() });
+    let name = Id::from(name).as_raw();
+    // SAFETY: the function's signature is the one for arity -1. It is as safe in a Ractor as the original, since
+    // probes stop before one starts.
+    magnus::rb_sys::protect(|| unsafe {
+        rb_sys::rb_ext_ractor_safe(true);
+        rb_sys::rb_define_method_id(
+            owner.as_raw(),
+            name,
+            Some(std::mem::transmute::<Trampoline, unsafe extern "C" fn() -> VALUE>(function)),
+            -1,
+        );
+        rb_sys::rb_ext_ractor_safe(false);
+        rb_sys::Qnil as VALUE
+    })?;
+    Ok(())
+}

@@ -1,0 +1,120 @@
+# frozen_string_literal: true
+
+module Tia
+  # What adapters talk to. Nothing here raises: an internal error stops recording and skipping, and is told at exit.
+  module Recorder
+    STREAM = $stderr
+    private_constant :STREAM
+
+    class << self
+      # The project's root, once attached.
+      attr_reader :root
+
+      def attach
+        return if @mode
+
+        @mode = ENV.fetch("TIA", "record")
+        start unless @mode == "off"
+      rescue StandardError, ScriptError => e
+        tell("#{e.message}; running every test")
+      end
+
+      # False in a child that a test started, whose own tests are left alone.
+      def recording? = !@root.nil? && Native.state == :recording
+
+      def selecting? = @mode == "select" && recording?
+
+      def partial? = @partial || false
+
+      def skip?(file, id) = selecting? && Native.skips(file, id) && (@partial = true)
+
+      def prune(file)
+        requires = selecting? && Native.prune(file)
+        return unless requires
+
+        @partial = true
+        requires.map { |relative, target| [relative ? :require_relative : :require, target] }
+      end
+
+      def list(file, ids)
+        Native.list(file, ids) if recording?
+      end
+
+      def test(file:, id:, title:, work: [], always: false)
+        handle, threads = guard { begin_test(file, id, title, work, always) } if recording?
+        outcome = yield
+      ensure
+        guard { end_test(handle, threads, outcome || :failed) } if handle
+      end
+
+      def result(file:, id:, title:, outcome:) = test(file:, id:, title:) { outcome }
+
+      # What the block does counts for whoever depends on the work of this name. If `exclusive`, for nobody else.
+      def within(name, exclusive: true)
+        handle = guard { Native.begin_work([:work, name], exclusive) }
+        yield
+      ensure
+        Native.end_work(handle) if handle
+      end
+
+      # Makes whatever is running depend on a key. The kinds are those of `Kind` in the core, in snake case.
+      def depend(kind, name) = guard { kind == :files ? Native.declare(name) : Native.depend([kind, name]) }
+
+      # Makes one key depend on another. Each is a kind and a name.
+      def link(from, to) = guard { Native.link(from, to) }
+
+      def spoil(name = nil) = link(name ? [:work, name] : [:boot, ""], [:always, "its last run had an error outside the tests"])
+
+      # Also called by the extension, before `exit!` and `exec`.
+      def finish
+        return unless @root
+
+        guard { Native.add_foreign(Foreign.names) if Native.has_results }
+        Native.finish.each { |line| tell(line) }
+        Tracing.stop if Native.state == :off
+        failure = Native.failure
+        tell("#{failure}; nothing was recorded or skipped from there on") if failure
+      end
+
+      def guard
+        yield if @root
+      rescue StandardError => e
+        Native.fail("internal error: #{e.class}: #{e.message}")
+        nil
+      end
+
+      private
+
+      def start
+        %w[native environment probes recorder/foreign recorder/threads recorder/tracing].each { |name| require_relative name }
+        @root = Native.attach(Environment.describe)
+        at_exit { finish }
+        guard do
+          Probes.install
+          Tracing.start
+        end
+      end
+
+      def begin_test(file, id, title, work, always)
+        Tracing.catch_up
+        Native.add_foreign(Foreign.names) unless @began
+        @began = true
+        inherits = work.map { |name| [:work, name] }.concat(Threads.inherited_work)
+        inherits << [:always, "it is tagged to always run"] if always
+        [Native.begin_test(file, id, title, inherits), Threads.before_test]
+      end
+
+      def end_test(handle, threads, outcome)
+        Tracing.catch_up
+        Threads.after_test(handle, threads)
+        Native.end_test(handle, outcome)
+      end
+
+      def tell(line)
+        STREAM.write("tia: #{line}\n")
+      rescue IOError, SystemCallError
+        # A closed stream must not alter how the suite exits.
+      end
+    end
+  end
+end

@@ -1,0 +1,102 @@
+# frozen_string_literal: true
+
+module Tia
+  module Recorder
+    # Announces each piece of compiled code to the extension, and points its tracers at the project's.
+    module Tracing
+      Bytecode = RubyVM::InstructionSequence
+      LOAD_LABELS = ["<top (required)>", "<main>"].freeze
+      private_constant :Bytecode, :LOAD_LABELS
+
+      class << self
+        def start
+          @features = 0
+          adopt_loaded_code
+          @hook = TracePoint.new(:script_compiled) do |event|
+            code = event.instruction_sequence
+            Recorder.guard { event.eval_script ? evaluated(code) : loaded(code, event.method_id || :main) }
+          end
+          @hook.enable
+        end
+
+        def stop = @hook&.disable
+
+        # Ruby announces no file that is loaded inside a TracePoint's handler, or from bytecode by hand. The file
+        # tracer sees such code run all the same.
+        def catch_up
+          return if @features == $LOADED_FEATURES.size
+
+          Native.trace_files if unannounced_features.count { |path| Native.loaded(path, nil, false).is_a?(Integer) }.positive?
+        end
+
+        private
+
+        def unannounced_features
+          fresh = $LOADED_FEATURES.drop(@features > $LOADED_FEATURES.size ? 0 : @features)
+          @features = $LOADED_FEATURES.size
+          fresh.select { |path| path.start_with?("/") && !Native.follows(path) }
+        end
+
+        def loaded(code, method)
+          case (file = Native.loaded(code.path, method, true))
+          when Integer then trace(code, file)
+          when true then evaluated(code)
+          end
+        end
+
+        def evaluated(code)
+          path = code.path
+          author = path.start_with?("(eval at ") ? path[9...path.rindex(":")] : path
+          return unless author.start_with?("(") || Native.follows(author) || Native.is_project_file(author)
+
+          enable(Native.evaluated(path, code.to_a), code)
+        end
+
+        def trace(code, file)
+          enable(Native.method_tracer(file), code)
+          memos = Native.memo_sites(file)
+          return if memos.empty?
+
+          by_line = family(code).group_by(&:first_lineno)
+          memos.each do |line, unit, block|
+            by_line[line]&.each { |part| enable(Native.memo_tracer(file, unit, block), part) if site?(part, block) }
+          end
+        end
+
+        # A block's label starts with "block", and a body's with "<".
+        def site?(code, block) = block ? code.label.start_with?("block") : !code.label.start_with?("block ", "<c", "<m", "<t")
+
+        def family(code, all = [])
+          all << code
+          code.each_child { |child| family(child, all) }
+          all
+        end
+
+        def enable(tracer, code)
+          tracer&.enable(target: code)
+        rescue ArgumentError
+          # The code has no method or block.
+        end
+
+        # When tia is required by the project, some of the project is already loaded, or is loading.
+        def adopt_loaded_code
+          running = caller_locations.select { |place| LOAD_LABELS.include?(place.label) }.map(&:path)
+          files = (running.reverse | unannounced_features).to_h { |path| [path, Native.loaded(path, nil, running.include?(path))] }
+          return if files.values.none?
+
+          Native.live_bytecode(Bytecode.compile("")).group_by(&:path).each do |path, parts|
+            file = files.fetch(path) { Native.loaded(path, nil, false) }
+            roots(parts).each { |code| file == true ? evaluated(code) : trace(code, file) } if file
+          end
+        end
+
+        # Tracing is recursive, so only code that is no other's child needs it.
+        def roots(parts)
+          children = {}.compare_by_identity
+          parts.each { |code| code.each_child { |child| children[child] = true } }
+          parts.reject { |code| children[code] }
+        end
+      end
+    end
+  end
+end
