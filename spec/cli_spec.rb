@@ -38,6 +38,13 @@ RSpec.describe "the command line" do
       expect(tia_ruby("-e", script).out).to eq(project.run(SampleProject::RUBY, "-e", script).out)
     end
 
+    it "works with a bundle that does not list tia" do
+      write_cart "Gemfile" => 'gem "rspec"'
+      project.run(SampleProject::RUBY, Gem.bin_path("bundler", "bundle"), "lock", "--local")
+      command = ["run", "--", SampleProject::RUBY, "-rbundler/setup", *SampleProject::RSPEC.drop(1)]
+      expect(Array.new(2) { tia(*command).ran }).to eq([%w[labels totals], []])
+    end
+
     it "keeps RUBYOPT, and works from a path with a space" do
       write_cart
       Dir.mktmpdir("a gem") do |scratch|

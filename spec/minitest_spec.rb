@@ -25,13 +25,15 @@ RSpec.describe "Minitest" do
     expect(minitest).to have_attributes(status: 1, ran: %w[CartTest#test_total])
   end
 
-  it "records with a require, and skips only with TIA=select" do
-    write_tests
-    edit "test/cart_test.rb", 'require "cart"', %(require "tia/minitest"\nrequire "cart")
-    runs = [{}, {}, { "TIA" => "select" }].map do |env|
-      with_gem(SampleProject::RUBY, "-Ilib", "test/cart_test.rb", "--verbose", env:)
+  %w[minitest/autorun cart].each do |feature|
+    it "records when required just before #{feature}, and skips only with TIA=select" do
+      write_tests
+      edit "test/cart_test.rb", %(require "#{feature}"), %(require "tia/minitest"\nrequire "#{feature}")
+      runs = [{}, {}, { "TIA" => "select" }].map do |env|
+        with_gem(SampleProject::RUBY, "-Ilib", "test/cart_test.rb", "--verbose", env:)
+      end
+      expect(runs.map { |run| run.ran.size }).to eq([2, 2, 0])
     end
-    expect(runs.map { |run| run.ran.size }).to eq([2, 2, 0])
   end
 
   it "reruns failed, skipped and tagged tests" do

@@ -45,6 +45,12 @@ RSpec.describe "RSpec" do
     expect(tia_rspec("--example", "totals")).to have_attributes(status: 0, ran: [])
   end
 
+  it "copes with descriptions that are not UTF-8" do
+    write "spec/a_spec.rb" => 'RSpec.describe("a") { it("\xff") {}; it("\xe9".b) {}; it("é".encode("ISO-8859-1")) {} }'
+    runs = Array.new(2) { tia("run", "--", *SampleProject::RSPEC.first(2)) }
+    expect(runs.map(&:out)).to match([include("3 examples, 0 failures"), include("0 examples, 0 failures")])
+  end
+
   it "records nothing in a dry run" do
     write_cart
     tia_rspec("--dry-run")

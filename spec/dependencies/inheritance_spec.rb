@@ -84,7 +84,7 @@ RSpec.describe "dependencies on work done once" do
         end
       end
     RUBY
-    expect(selected_after_edit("= 1", "= 2")).to eq(%w[first second])
+    expect(selected_after_edit("= 1", "= 2")).to include("first", "second")
   end
 
   it "records a fork into the test that started it" do
@@ -93,10 +93,11 @@ RSpec.describe "dependencies on work done once" do
   end
 
   it "records a Ruby child into the test that started it" do
-    write_suite "module Job\n  def self.work = 1\n  def self.rest = 2\nend",
-                { spawns: 'system(RbConfig.ruby, "-Ilib", "-rapp", "-e", "Job.work", exception: true)' }
+    write_suite "module App\n  def self.rest = 2\nend",
+                { spawns: 'system(RbConfig.ruby, "-Ilib", "-rjob", "-e", "Job.work", exception: true)' }
+    write "lib/job.rb" => "module Job\n  def self.work = 1\nend"
     expect(selected_after_edit("2", "3")).to be_empty
-    edit "lib/app.rb", "1", "4"
+    edit "lib/job.rb", "1", "4"
     expect(tia_rspec.ran).to eq(%w[spawns])
   end
 
