@@ -2,15 +2,13 @@
 
 require_relative "version"
 require_relative "cli/command"
-require_relative "cli/explain"
-require_relative "cli/run"
-require_relative "cli/select"
+Dir.glob("cli/*.rb", base: __dir__).each { |file| require_relative file }
 
 module Tia
-  # The `tia` executable. To add a command, write a subclass of Command and enter it in COMMANDS: the help and the Rake
-  # tasks follow. A command requires what it needs when it is called, to keep the others quick to start.
+  # The `tia` executable. To add a command, write a subclass of Command in cli/: the help and the Rake tasks
+  # follow. A command requires what it needs when it is called, to keep the others quick to start.
   module CLI
-    COMMANDS = [Run, Select, Explain].to_h { |command| [command.word, command] }.freeze
+    COMMANDS = Command.subclasses.sort_by(&:word).to_h { |command| [command.word, command] }.freeze
 
     class << self
       # Returns the exit status.

@@ -20,6 +20,7 @@ const KEYS: &[&str] = &[
     "ignore_env",
     "ignore_reads_by",
     "fingerprint",
+    "quiet_git",
 ];
 const TESTS: &[&str] = &["**/spec/**/*_spec.rb", "**/test/**/*_test.rb", "**/{test,spec}/**/{test,spec}_*.rb"];
 const HELPERS: &[&str] =
@@ -46,6 +47,7 @@ pub struct Config {
     pub ignore_env: Globs,
     pub ignore_reads_by: Vec<String>,
     pub fingerprint: Vec<String>,
+    pub quiet_git: bool,
 }
 
 type Parsed<T> = std::result::Result<T, String>;
@@ -93,6 +95,7 @@ impl Config {
             "ignore_env" => self.ignore_env = globs(&list(value)?)?,
             "ignore_reads_by" => self.ignore_reads_by = list(value)?,
             "fingerprint" => self.fingerprint = list(value)?,
+            "quiet_git" => self.quiet_git = value.as_bool().ok_or("expected `true` or `false`")?,
             _ => {
                 let nearest = KEYS.iter().min_by_key(|known| strsim::damerau_levenshtein(known, key));
                 return Err(format!("unknown key; the nearest is `{}`", nearest.unwrap_or(&"")));

@@ -86,7 +86,7 @@ fn record<T>(work: impl FnOnce(&mut Session) -> tia_core::error::Result<T>) -> O
 
 fn answer(ruby: &Ruby, runtime: Value, request: Value) -> Result<Value, Error> {
     let (runtime, request) = (from_ruby(ruby, runtime)?, from_ruby(ruby, request)?);
-    to_ruby(ruby, &attempt(ruby, || commands::answer(&Project::find(runtime)?, request))?)
+    to_ruby(ruby, &attempt(ruby, || commands::answer(&Project::find(runtime)?, &request))?)
 }
 
 /// Returns the project's root.

@@ -1,31 +1,37 @@
-//! What the command line asks of the core. Requests and answers are JSON values.
+//! What the command line asks of the core. Requests and answers are JSON values; `command` names the request.
 
+mod flaky;
+mod insight;
 mod select;
+mod sharing;
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    error::Result,
+    error::{Error, Result},
     path,
     project::Project,
     select::Selector,
     tree::{Tree, observe::Observer},
 };
 
-#[derive(Debug, Deserialize)]
-#[serde(tag = "command", rename_all = "snake_case")]
-pub enum Request {
-    Root,
-    Select(select::Options),
-    Explain { target: String },
+/// Answers the requests that it knows, by name.
+type Group = fn(&Project, &str, &Value) -> Option<Result<Value>>;
+
+const GROUPS: &[Group] = &[basics, select::answer, sharing::answer, insight::answer, flaky::answer];
+
+pub fn answer(project: &Project, request: &Value) -> Result<Value> {
+    let command = request["command"].as_str().unwrap_or_default();
+    let answer = GROUPS.iter().find_map(|group| group(project, command, request));
+    answer.unwrap_or_else(|| Err(Error::Message(format!("unknown request: {command}"))))
 }
 
-pub fn answer(project: &Project, request: Request) -> Result<Value> {
-    match request {
-        Request::Root => Ok(json!(path::encode(&project.root))),
-        Request::Select(options) => with_selector(project, |selector| select::run(project, selector, &options)),
-        Request::Explain { target } => with_selector(project, |selector| Ok(json!(selector.explain(&target)?))),
+fn basics(project: &Project, command: &str, request: &Value) -> Option<Result<Value>> {
+    let target = request["target"].as_str().unwrap_or_default();
+    match command {
+        "root" => Some(Ok(json!(path::encode(&project.root)))),
+        "explain" => Some(with_selector(project, |selector| selector.explain(target).map(Value::from))),
+        _ => None,
     }
 }
 

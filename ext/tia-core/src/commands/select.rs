@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Debug, Deserialize)]
-pub struct Options {
+struct Options {
     since: Option<String>,
     /// Whether to list single tests as well as files.
     tests: bool,
@@ -46,7 +46,12 @@ struct Test<'a> {
     seconds: f64,
 }
 
-pub fn run(project: &Project, mut selector: Selector, options: &Options) -> Result<Value> {
+pub fn answer(project: &Project, command: &str, request: &Value) -> Option<Result<Value>> {
+    (command == "select")
+        .then(|| super::with_selector(project, |selector| run(project, selector, &Options::deserialize(request)?)))
+}
+
+fn run(project: &Project, mut selector: Selector, options: &Options) -> Result<Value> {
     selector.since(options.since.as_deref())?;
     let (mut layers, warnings) = selector.judge();
     if options.tests {

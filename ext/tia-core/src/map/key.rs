@@ -83,6 +83,8 @@ pub enum Kind {
     Tree,
     /// Never trusted; the name says why.
     Always,
+    /// A file, then one part of it, such as a table or a translation; the id is that part's digest.
+    Part,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

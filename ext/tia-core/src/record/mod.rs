@@ -4,6 +4,7 @@
 //! dependency it is; [`links`] adds what source alone shows; [`results`] writes the records.
 
 pub mod children;
+mod choices;
 pub mod code;
 mod graph;
 pub mod inputs;
@@ -51,6 +52,7 @@ pub struct Recorder {
     inputs: inputs::Tables,
     family: children::Family,
     results: results::Results,
+    choices: choices::Choices,
 }
 
 impl Recorder {
@@ -77,6 +79,7 @@ impl Recorder {
             loads: loads::Tables::default(),
             inputs: inputs::Tables::default(),
             results: results::Results::default(),
+            choices: choices::Choices::default(),
         };
         recorder.introduce();
         recorder.depend_on_settings();

@@ -18,7 +18,6 @@ use crate::{
         sets,
         store::Journal,
     },
-    select::{Selection, Selector, tally::Tally},
     tree::git,
 };
 
@@ -35,8 +34,7 @@ pub(super) struct Results {
     once: FxHashMap<Node, (u32, Option<(Node, Node)>)>,
     /// What every test depends on from now on.
     standing: Vec<Node>,
-    selection: Option<Selection>,
-    tally: Tally,
+    ran: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -54,39 +52,9 @@ impl Recorder {
         self.project.locate(path).filter(|_| !self.is_nested())
     }
 
-    fn selection(&mut self) -> Result<&Selection> {
-        if self.results.selection.is_none() {
-            let mut selector = Selector::new(&self.project, &self.tree, &self.observer);
-            selector.reuse(&self.catalog, &self.index);
-            selector.since(env::var("TIA_SINCE").ok().filter(|reference| !reference.is_empty()).as_deref())?;
-            let selection = selector.select();
-            self.results.tally.warnings.extend(selection.warnings.iter().cloned());
-            self.results.tally.everything = selection.everything();
-            self.results.selection = Some(selection);
-        }
-        Ok(self.results.selection.as_ref().expect("it was just made"))
-    }
-
-    pub fn skips(&mut self, file: &str, id: &str) -> Result<bool> {
-        let saved = self.selection()?.test(file, id).filter(|test| test.reason.is_none()).map(|test| test.micros);
-        saved.inspect(|&micros| self.results.tally.skip(file, id, micros));
-        Ok(saved.is_some())
-    }
-
-    /// If the test file need not be loaded, its requires: each `true` for a relative one, with its target.
-    pub fn prune(&mut self, file: &str) -> Result<Option<Vec<(bool, String)>>> {
-        let outline = self.index.file(file).map(|number| self.index.outline(number).clone());
-        let Some(outline) = outline.filter(|outline| outline.is_self_contained()) else { return Ok(None) };
-        let Some(ids) = self.selection()?.settled(file).map(<[String]>::to_vec) else { return Ok(None) };
-        for id in &ids {
-            self.skips(file, id)?;
-        }
-        Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
-    }
-
     /// Records all the tests of a file, unless the map already has them.
     pub fn list(&mut self, file: &str, ids: Vec<String>) {
-        if self.results.selection.as_ref().is_some_and(|selection| selection.listed(file) == Some(&ids[..])) {
+        if self.choices.knows_list(file, &ids) {
             return;
         }
         let nodes = [self.root, self.graph.node(Kind::TopLevel, file, 0), self.graph.node(Kind::Loading, file, 0)];
@@ -160,9 +128,10 @@ impl Recorder {
             .for_each(|memo| self.end_work(memo));
         self.window.close(handle);
         self.results.running -= 1;
-        self.results.tally.ran += 1;
+        self.results.ran += 1;
 
         let micros = start.elapsed().as_micros() as u64;
+        self.note_result(&test, outcome, micros);
         let record = Record { file: self.graph.name(&test.file), id: test.id, outcome, micros, listed: Vec::new() };
         self.graph.layer.titles.push(test.title);
         self.graph.layer.records.push(record);
@@ -198,7 +167,7 @@ impl Recorder {
         }
         if let Err(error) = write(self) {
             self.results.unwritable = true;
-            self.results.tally.warnings.push(format!("cannot write the map: {error}"));
+            self.choices.warn(format!("cannot write the map: {error}"));
         }
     }
 
@@ -218,8 +187,8 @@ impl Recorder {
 
     /// In a forked child: the parent answers for the tests so far.
     pub(super) fn disown_results(&mut self) {
-        let Results { selection, standing, .. } = std::mem::take(&mut self.results);
-        self.results = Results { selection, standing, ..Results::default() };
+        self.choices.disown();
+        self.results = Results { standing: std::mem::take(&mut self.results.standing), ..Results::default() };
         let layer = &mut self.graph.layer;
         (layer.records, layer.titles, layer.sets) = Default::default();
     }
@@ -230,7 +199,7 @@ impl Recorder {
 
     /// Ends the recording. Returns the lines to tell the user.
     pub fn finish(&mut self) -> Vec<String> {
-        if self.results.tally.ran == 0 {
+        if self.results.ran == 0 {
             self.close_boot_children();
             self.report();
         }
@@ -238,7 +207,7 @@ impl Recorder {
         if self.has_results() {
             self.save(Self::seal);
         }
-        self.results.tally.lines()
+        self.closing_lines()
     }
 
     fn seal(&mut self) -> Result<()> {
