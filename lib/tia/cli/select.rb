@@ -59,7 +59,11 @@ module Tia
 
       def count(number, noun) = "#{number} #{noun}#{"s" unless number == 1}"
 
-      def duration(seconds) = seconds < 60 ? "#{seconds.round(1)}s" : "#{seconds.round / 60}m #{seconds.round % 60}s"
+      def duration(seconds)
+        return "#{(seconds * 1000).round} ms" if seconds < 1
+
+        seconds < 60 ? "#{seconds.round(1)} s" : "#{seconds.round / 60} min #{seconds.round % 60} s"
+      end
     end
   end
 end
