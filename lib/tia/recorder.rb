@@ -4,7 +4,8 @@ module Tia
   # What adapters talk to. Nothing here raises: an internal error stops recording and skipping, and is told at exit.
   module Recorder
     STREAM = $stderr
-    private_constant :STREAM
+    MODES = %w[record select audit off].freeze
+    private_constant :STREAM, :MODES
 
     class << self
       # The project's root, once attached.
@@ -13,7 +14,8 @@ module Tia
       def attach
         return if @mode
 
-        @mode = ENV.fetch("TIA", "record")
+        @mode = ENV.fetch("TIA", "").then { |mode| mode.empty? ? "record" : mode }
+        tell("TIA=#{@mode} is none of #{MODES.join(", ")}; running every test") unless MODES.include?(@mode)
         start unless @mode == "off"
       rescue StandardError, ScriptError => e
         tell("#{e.message}; running every test")
@@ -37,6 +39,7 @@ module Tia
       end
 
       def list(file, ids)
+        outlast_runner
         Native.list(file, ids) if recording?
       end
 
@@ -88,14 +91,25 @@ module Tia
       def start
         %w[native environment probes recorder/foreign recorder/threads recorder/tracing].each { |name| require_relative name }
         @root = Native.attach(Environment.describe)
-        at_exit { finish }
+        at_exit { @started || !recording? ? finish : finish_unless_runner_follows }
         guard do
           Probes.install
           Tracing.start
         end
       end
 
+      # Minitest runs its tests in an exit hook, which comes after ours if it was registered first.
+      def finish_unless_runner_follows
+        defined?(::Minitest) || defined?(::RSpec) ? @late = true : finish
+      end
+
+      def outlast_runner
+        at_exit { finish } if @late && !@started
+        @started = true
+      end
+
       def begin_test(file, id, title, work, always)
+        outlast_runner
         Tracing.catch_up
         Native.add_foreign(Foreign.names) unless @began
         @began = true

@@ -203,7 +203,8 @@ fn variable(name: Option<String>) {
 fn constant(probe: Probe, call: &Call) {
     let (module, name) = (call.module(), call.text(0).unwrap_or_default());
     session::on_event(|session| {
-        if session.callers.is_loader() {
+        // RSpec keeps constants of its own on every group.
+        if module.starts_with("RSpec::") || session.callers.is_loader() {
             return;
         }
         let site = session.site();
