@@ -14,6 +14,9 @@ module Tia
     TOP_LEVEL = ["<top (required)>", "<main>"].freeze
     private_constant :NAME, :EXPAND_PATH, :CURRENT_THREAD, :TOP_LEVEL
 
+    # A test in progress. `stumbled` says that it had failed at some point, whatever a retry then made of it.
+    Attempt = Struct.new(:test, :stumbled, :errored)
+
     @watch = nil
 
     class << self
@@ -46,6 +49,24 @@ module Tia
 
       # Whether what the framework does now concerns the suite being recorded.
       def active? = current.nil? && Recorder.recording?
+
+      def selecting? = Recorder.selecting?
+
+      # No pass vouches for the empty id, so a test that always runs is left out only by another shard.
+      def skip?(test, always:) = Recorder.skip?(test[:file], always ? "" : test[:id])
+
+      # Records the test that the block runs; the block returns the outcome. A pass that took a retry comes after a
+      # failure. A signal says nothing about the test, so it must not make it look flaky.
+      def record(test, attempt = nil, work: [], always: false)
+        signal = nil
+        Recorder.test(**test, work:, always:) do
+          yield.tap { |outcome| Recorder.result(**test, outcome: :failed) if outcome == :passed && attempt&.stumbled }
+        rescue SignalException => e
+          signal = e
+          :skipped
+        end
+        raise signal if signal
+      end
 
       # The files whose top level is running, innermost first. Evaluated code has no absolute path.
       def loading_files

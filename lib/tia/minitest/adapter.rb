@@ -18,6 +18,7 @@ module Tia
 
       def install
         ::Minitest.singleton_class.prepend(RunnerHooks)
+        ::Minitest::Result.singleton_class.prepend(ResultHooks) if defined?(::Minitest::Result)
         ::Minitest::Test.extend(ClassHooks)
         ::Minitest::Test.singleton_class.prepend(SelectionHooks)
       end
@@ -33,29 +34,39 @@ module Tia
         srand(options[:seed]) if options[:seed]
       end
 
-      def selecting? = Adapter.active? && Recorder.selecting? && !@listing
+      def selecting? = Adapter.active? && Adapter.selecting? && !@listing
 
       def reject_skipped(klass, names)
         names.reject do |name|
           test = catalog.find(klass, name)
-          test && wanted?(klass, name) && !always?(klass, test) && Recorder.skip?(test.file, test.id)
+          test && wanted?(klass, name) && Adapter.skip?(identify(test), always: always?(klass, test))
         end
       end
 
       def run_test(instance, name, &block)
         klass = instance.class
         test = catalog.find(klass, name)
-        return Adapter.enter(instance, &block) unless test
+        attempt = Adapter::Attempt.new(instance)
+        return Adapter.enter(attempt, &block) unless test
 
         result = nil
-        Recorder.test(file: test.file, id: test.id, title: test.id, work: [], always: always?(klass, test)) do
-          result = Adapter.enter(instance, &block)
+        Adapter.record(identify(test), attempt, always: always?(klass, test)) do
+          result = Adapter.enter(attempt, &block)
           outcome_of(result.respond_to?(:passed?) ? result : instance)
         end
         result
       end
 
+      def note_result(instance, result)
+        attempt = Adapter.current
+        return unless attempt.is_a?(Adapter::Attempt) && attempt.test.equal?(instance)
+
+        attempt.stumbled = true if outcome_of(result) == :failed
+      end
+
       private
+
+      def identify(test) = { file: test.file, id: test.id, title: test.id }
 
       def outcome_of(result)
         return :skipped if result.skipped?

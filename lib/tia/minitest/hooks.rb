@@ -21,6 +21,12 @@ module Tia
       end
     end
 
+    # Prepended to the singleton class of Minitest::Result. A retry inside `run` makes a result of each attempt; one
+    # outside it makes a new instance, which is recorded like any other.
+    module ResultHooks
+      def from(instance) = super.tap { |result| MinitestAdapter.note_result(instance, result) }
+    end
+
     # Extends Minitest::Test.
     module ClassHooks
       PREPEND = Module.instance_method(:prepend)

@@ -9,9 +9,6 @@ module Tia
   module RSpecAdapter
     OUTCOMES = { passed: :passed, pending: :skipped }.freeze
 
-    # An example in progress. An error reported beside it fails the run, though the example itself may pass.
-    Attempt = Struct.new(:reporter, :errored)
-
     @catalog = Catalog.new
     @announcing = false
 
@@ -31,7 +28,7 @@ module Tia
 
       def recording? = Adapter.active? && !::RSpec.configuration.dry_run?
 
-      def selecting? = Adapter.active? && Recorder.selecting? && !@announcing
+      def selecting? = Adapter.active? && Adapter.selecting? && !@announcing
 
       # RSpec decides what an empty run means while it announces its filters, so it must see every example then.
       def announcing
@@ -45,7 +42,7 @@ module Tia
         file = catalog.file_of(group)
         return examples unless file
 
-        examples.reject { |example| !always?(example) && Recorder.skip?(file, example.metadata[:scoped_id]) }
+        examples.reject { |example| Adapter.skip?({ file:, id: example.metadata[:scoped_id] }, always: always?(example)) }
       end
 
       # The requires to perform in place of loading a spec file, or nil if it must be loaded.
@@ -57,22 +54,28 @@ module Tia
         end
       end
 
-      def run_example(example, reporter, &block)
-        attempt = Attempt.new(reporter, false)
+      def run_example(example, &block)
+        attempt = Adapter::Attempt.new(example)
         test = identify(example)
         return Adapter.enter(attempt, &block) unless test
 
         result = nil
-        Recorder.test(**test, work: work_of(example.example_group), always: always?(example)) do
+        Adapter.record(test, attempt, work: work_of(example.example_group), always: always?(example)) do
           result = Adapter.enter(attempt, &block)
           attempt.errored ? :failed : OUTCOMES.fetch(example.execution_result.status, :failed)
         end
         result
       end
 
+      # A context hook gave the outcome, so the record must stop holding when the hook's inputs change.
       def record_unrun(example, outcome)
         test = identify(example)
-        Recorder.result(**test, outcome:) if test
+        Adapter.record(test, work: work_of(example.example_group)) { outcome } if test
+      end
+
+      def note_exception(example)
+        attempt = Adapter.current
+        attempt.stumbled = true if attempt.is_a?(Adapter::Attempt) && attempt.test.equal?(example) && example.exception
       end
 
       def run_context_hooks(group, &block)
@@ -85,13 +88,15 @@ module Tia
       # An error outside any example fails the run, so the examples it belongs to must not count as passed.
       def record_error(reporter)
         case (current = Adapter.current)
-        when Attempt then current.errored ||= current.reporter.equal?(reporter)
+        when Adapter::Attempt then current.errored ||= reports_to?(current.test, reporter)
         when String then Recorder.spoil(current)
         when nil then Recorder.spoil
         end
       end
 
       private
+
+      def reports_to?(test, reporter) = test.is_a?(::RSpec::Core::Example) && test.reporter.equal?(reporter)
 
       def always?(example) = example.metadata[:tia] == :always
 

@@ -76,7 +76,13 @@ module Tia
     # Prepended to RSpec::Core::Example. Retries happen in around hooks, so one `run` covers all of them.
     module ExampleHooks
       def run(instance, reporter)
-        RSpecAdapter.recording? ? RSpecAdapter.run_example(self, reporter) { super(instance, reporter) } : super
+        RSpecAdapter.recording? ? RSpecAdapter.run_example(self) { super(instance, reporter) } : super
+      end
+
+      # Every failure passes through here before a retry can clear it.
+      def display_exception=(exception)
+        super
+        RSpecAdapter.note_exception(self)
       end
 
       def fail_with_exception(...)

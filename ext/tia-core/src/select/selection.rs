@@ -1,16 +1,24 @@
-//! Weighs each test's records. A test is skipped only if its latest run passed, some pass still holds, and no
-//! failure does.
+//! Weighs each test's records. A test is skipped only if its latest run passed, some pass still holds, no
+//! failure does, and it is not flaky.
+
+pub mod findings;
+mod flaky;
+mod history;
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+pub use flaky::Flaky;
+
 use super::{Cause, Judged};
 use crate::{
-    map::{compact::RECORDS_PER_TEST, key::Kind, layer::Outcome},
+    map::key::Kind,
     project::Project,
     tree::{IGNORED, Tree},
 };
+use findings::Finding;
+use history::{History, Scales};
 
 /// A record: the number of its layer, and its own number there.
 pub type RecordAt = (usize, usize);
@@ -22,10 +30,10 @@ pub struct TestState {
     pub micros: u64,
     /// The pass that it is skipped on, or else the record that explains the reason.
     pub record: RecordAt,
-    weighed: u8,
-    /// No older record can alter the reason.
-    decided: bool,
-    void: bool,
+    /// It has both passed and failed on equal inputs, and is not yet trusted again.
+    pub flaky: bool,
+    /// Only records of this environment.
+    history: History,
 }
 
 #[derive(Debug, Default)]
@@ -46,21 +54,13 @@ pub struct Selection {
     everything: Option<Cause>,
     /// Why the suite may no longer load, although no test is affected.
     pub doubt: Option<Cause>,
-}
-
-struct Reasons {
-    failed: Cause,
-    skipped: Cause,
-    flaky: Cause,
+    /// Pairs of files that must run in one process, because a test of one needs a test of the other.
+    pub together: Vec<(String, String)>,
+    findings: Vec<Finding>,
 }
 
 impl Selection {
     pub fn new(project: &Project, tree: &Tree, layers: &[Judged], warnings: Vec<String>) -> Self {
-        let reasons = Reasons {
-            failed: "it failed last time".into(),
-            skipped: "it was skipped or pending last time".into(),
-            flaky: "it has both passed and failed with these inputs".into(),
-        };
         let mut files = FxHashMap::<&str, FileState>::default();
         // Layers of another environment only supply durations and a reason.
         let (valid, void): (Vec<_>, Vec<_>) = layers.iter().enumerate().partition(|(_, judged)| judged.void.is_none());
@@ -71,12 +71,14 @@ impl Selection {
                 if record.id.is_empty() {
                     file.list(judged, (number, index));
                 } else if let Some(test) = file.tests.get_mut(&record.id) {
-                    test.weigh(judged, (number, index), &reasons);
+                    test.add(judged, (number, index));
                 } else {
-                    file.tests.insert(record.id.clone(), TestState::new(judged, (number, index), &reasons));
+                    file.tests.insert(record.id.clone(), TestState::new(judged, (number, index)));
                 }
             }
         }
+        let mut scales = Scales::new(layers);
+        files.values_mut().flat_map(|file| file.tests.values_mut()).for_each(|test| scales.weigh(test));
         for (name, _) in
             tree.snapshot.0.iter().filter(|(name, digest)| *digest != IGNORED && project.config.is_test_file(name))
         {
@@ -92,7 +94,7 @@ impl Selection {
             None => Some("there is no map yet".into()),
             Some(judged) => judged.void.as_ref().or(judged.cause_of(Kind::Boot)).cloned(),
         };
-        Self {
+        let mut selection = Self {
             files: files
                 .into_iter()
                 .filter(|(name, _)| exists(name))
@@ -101,7 +103,10 @@ impl Selection {
             doubt: newest.and_then(|judged| judged.cause_of(Kind::Loading)).cloned(),
             everything,
             warnings,
-        }
+            ..Self::default()
+        };
+        selection.heed_findings(project, tree, layers);
+        selection
     }
 
     pub fn test(&self, file: &str, id: &str) -> Option<&TestState> {
@@ -154,27 +159,17 @@ impl FileState {
 pub const NEW: &str = "it has never run";
 
 impl TestState {
-    fn new(judged: &Judged, at: RecordAt, reasons: &Reasons) -> Self {
-        let record = &judged.stored.layer.records[at.1];
-        let void = judged.void.is_some();
-        let reason = match record.outcome {
-            Outcome::Failed if !void => Some(reasons.failed.clone()),
-            Outcome::Skipped if !void => Some(reasons.skipped.clone()),
-            _ => judged.cause(at.1).cloned(),
-        };
-        Self { reason, micros: record.micros, record: at, weighed: 1, decided: record.outcome != Outcome::Passed, void }
+    fn new(judged: &Judged, at: RecordAt) -> Self {
+        let micros = judged.stored.layer.records[at.1].micros;
+        let mut test = Self { reason: None, micros, record: at, flaky: false, history: History::default() };
+        test.add(judged, at);
+        test
     }
 
     /// Takes in an older record.
-    fn weigh(&mut self, judged: &Judged, at: RecordAt, reasons: &Reasons) {
-        self.weighed = self.weighed.saturating_add(1);
-        if self.decided || self.void || self.weighed > RECORDS_PER_TEST || judged.cause(at.1).is_some() {
-            return;
-        }
-        match judged.stored.layer.records[at.1].outcome {
-            Outcome::Passed if self.reason.is_some() => (self.reason, self.record) = (None, at),
-            Outcome::Failed => (self.reason, self.record, self.decided) = (Some(reasons.flaky.clone()), at, true),
-            _ => {}
+    fn add(&mut self, judged: &Judged, at: RecordAt) {
+        if judged.void.is_none() {
+            self.history.push(at);
         }
     }
 }
