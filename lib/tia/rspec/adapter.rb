@@ -42,7 +42,9 @@ module Tia
         file = catalog.file_of(group)
         return examples unless file
 
-        examples.reject { |example| Adapter.skip?({ file:, id: example.metadata[:scoped_id] }, always: always?(example)) }
+        examples.reject do |example|
+          Adapter.skip?({ file:, id: example.metadata[:scoped_id] }, always: always?(example))
+        end
       end
 
       # The requires to perform in place of loading a spec file, or nil if it must be loaded.
