@@ -1,6 +1,6 @@
 //! `.tia.yml`.
 
-use std::{io::ErrorKind, path::Path};
+use std::{io::ErrorKind, path::Path, time::Duration};
 
 use yaml_rust2::{Yaml, YamlLoader};
 
@@ -21,6 +21,8 @@ const KEYS: &[&str] = &[
     "ignore_reads_by",
     "fingerprint",
     "quiet_git",
+    "max_age",
+    "trust_platforms",
 ];
 const TESTS: &[&str] = &["**/spec/**/*_spec.rb", "**/test/**/*_test.rb", "**/{test,spec}/**/{test,spec}_*.rb"];
 const HELPERS: &[&str] =
@@ -48,6 +50,10 @@ pub struct Config {
     pub ignore_reads_by: Vec<String>,
     pub fingerprint: Vec<String>,
     pub quiet_git: bool,
+    /// How long a pass counts for.
+    pub max_age: Option<Duration>,
+    /// Other platforms whose records count here.
+    pub trust_platforms: Vec<String>,
 }
 
 type Parsed<T> = std::result::Result<T, String>;
@@ -96,6 +102,8 @@ impl Config {
             "ignore_reads_by" => self.ignore_reads_by = list(value)?,
             "fingerprint" => self.fingerprint = list(value)?,
             "quiet_git" => self.quiet_git = value.as_bool().ok_or("expected `true` or `false`")?,
+            "max_age" => self.max_age = Some(age(value).ok_or("expected a time such as `30 days`, `2w` or `12h`")?),
+            "trust_platforms" => self.trust_platforms = list(value)?,
             _ => {
                 let nearest = KEYS.iter().min_by_key(|known| strsim::damerau_levenshtein(known, key));
                 return Err(format!("unknown key; the nearest is `{}`", nearest.unwrap_or(&"")));
@@ -111,6 +119,21 @@ impl Config {
 
 fn globs<S: AsRef<str>>(patterns: &[S]) -> Parsed<Globs> {
     Globs::new(patterns).map_err(|error| error.to_string())
+}
+
+/// A bare number could mean days or seconds, so it is refused.
+fn age(value: &Yaml) -> Option<Duration> {
+    let text = value.as_str()?.trim().to_lowercase();
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let seconds = match unit {
+        "s" | "sec" | "second" | "seconds" => 1,
+        "min" | "minute" | "minutes" => 60,
+        "h" | "hour" | "hours" => 60 * 60,
+        "d" | "day" | "days" => 24 * 60 * 60,
+        "w" | "week" | "weeks" => 7 * 24 * 60 * 60,
+        _ => return None,
+    };
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * f64::from(seconds)).ok()
 }
 
 fn entries(value: &Yaml) -> Parsed<Vec<(&str, &Yaml)>> {
@@ -157,6 +180,14 @@ mod tests {
     fn names_the_nearest_key() {
         assert_eq!(Config::parse("ignor: a").unwrap_err(), "ignor: unknown key; the nearest is `ignore`");
         assert_eq!(Config::parse("ignore: 3").unwrap_err(), "ignore: expected text or a list of texts");
+    }
+
+    #[test]
+    fn reads_an_age_only_with_its_unit() {
+        let hours =
+            |text| Config::parse(&format!("max_age: {text}")).map(|config| config.max_age.unwrap().as_secs() / 3600);
+        assert_eq!(["12h", "2 Days", "1.5d", "1.week"].map(hours), [12, 48, 36, 168].map(Ok));
+        assert!(["30", "-1d", "1m", "soon"].map(hours).iter().all(Parsed::is_err));
     }
 
     #[test]

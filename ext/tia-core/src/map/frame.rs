@@ -1,11 +1,15 @@
 //! The container of every map file: a signature, then checksummed frames.
 
-use serde::Serialize;
+use std::borrow::Cow;
+
+use serde::{Serialize, de::DeserializeOwned};
 
 const MAGIC: &[u8; 6] = b"ruby-t";
-pub const VERSION: u16 = 1;
+pub const VERSION: u8 = 1;
 /// No frame may unpack to more than this.
-pub const MAX_FRAME_BYTES: u64 = 1 << 30;
+pub const MAX_FRAME_BYTES: usize = 256 << 20;
+/// Nor to more than this many times its stored size, so a small file cannot ask for much memory.
+pub const MAX_RATIO: usize = 64;
 const COMPRESSED: u8 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -16,21 +20,33 @@ pub enum Fault {
     Newer,
 }
 
+/// The version is followed by its complement, so that a flipped bit is not taken for a newer format.
 pub fn signature() -> Vec<u8> {
-    [&MAGIC[..], &VERSION.to_le_bytes()].concat()
+    [&MAGIC[..], &[VERSION, !VERSION]].concat()
 }
 
 pub fn encode<T: Serialize + ?Sized>(value: &T) -> Vec<u8> {
     postcard::to_stdvec(value).expect("map types have known lengths")
 }
 
+pub fn decode<T: DeserializeOwned>(payload: &[u8]) -> Result<T, Fault> {
+    postcard::from_bytes(payload).map_err(|_| Fault::Damaged)
+}
+
 pub fn put(out: &mut Vec<u8>, tag: u8, payload: &[u8], compress: bool) {
-    let packed = compress.then(|| zstd::bulk::compress(payload, 3).ok()).flatten();
+    let packed = compress.then(|| pack(payload)).flatten();
     let (tag, payload) = packed.as_deref().map_or((tag, payload), |packed| (tag | COMPRESSED, packed));
     out.push(tag);
     out.extend((payload.len() as u32).to_le_bytes());
     out.extend(checksum(tag, payload).to_le_bytes());
     out.extend(payload);
+}
+
+/// What compresses better than readers allow is padded.
+fn pack(payload: &[u8]) -> Option<Vec<u8>> {
+    let mut packed = zstd::bulk::compress(payload, 3).ok().filter(|packed| packed.len() < payload.len())?;
+    packed.resize(packed.len().max(payload.len().div_ceil(MAX_RATIO)), 0);
+    Some(packed)
 }
 
 fn checksum(tag: u8, payload: &[u8]) -> u32 {
@@ -41,32 +57,40 @@ fn checksum(tag: u8, payload: &[u8]) -> u32 {
 
 pub struct Frame<'a> {
     marked_tag: u8,
-    stored: &'a [u8],
+    stored: Cow<'a, [u8]>,
 }
 
-impl<'a> Frame<'a> {
+impl Frame<'_> {
     pub fn tag(&self) -> u8 {
         self.marked_tag & !COMPRESSED
     }
 
-    pub fn payload(&self) -> Result<std::borrow::Cow<'a, [u8]>, Fault> {
+    pub fn payload(&self) -> Result<Cow<'_, [u8]>, Fault> {
         if self.marked_tag & COMPRESSED == 0 {
-            return Ok(self.stored.into());
+            return Ok(Cow::Borrowed(&self.stored));
         }
-        let size = zstd::zstd_safe::get_frame_content_size(self.stored).ok().flatten();
-        let size = size.filter(|&size| size <= MAX_FRAME_BYTES).ok_or(Fault::Damaged)?;
-        zstd::bulk::decompress(self.stored, size as usize).map(Into::into).map_err(|_| Fault::Damaged)
+        let limit = MAX_FRAME_BYTES.min(self.stored.len().saturating_mul(MAX_RATIO));
+        let size = zstd::zstd_safe::get_frame_content_size(&self.stored).ok().flatten();
+        let size = size.filter(|&size| size <= limit as u64).ok_or(Fault::Damaged)?;
+        let unpadded = zstd::zstd_safe::find_frame_compressed_size(&self.stored).ok();
+        let packed = unpadded.and_then(|length| self.stored.get(..length)).ok_or(Fault::Damaged)?;
+        zstd::bulk::decompress(packed, size as usize).map(Into::into).map_err(|_| Fault::Damaged)
+    }
+
+    pub fn into_owned(self) -> Frame<'static> {
+        Frame { marked_tag: self.marked_tag, stored: self.stored.into_owned().into() }
     }
 }
 
 /// The frames up to the first one that is cut short or fails its checksum.
 pub fn frames(bytes: &[u8]) -> Result<impl Iterator<Item = Frame<'_>>, Fault> {
-    let (version, mut rest) =
+    let (&[version, check], mut rest) =
         bytes.strip_prefix(MAGIC).and_then(|rest| rest.split_first_chunk()).ok_or(Fault::Damaged)?;
-    match u16::from_le_bytes(*version) {
-        VERSION => {}
-        0 => return Err(Fault::Damaged),
-        _ => return Err(Fault::Newer),
+    if version != !check || version < VERSION {
+        return Err(Fault::Damaged);
+    }
+    if version > VERSION {
+        return Err(Fault::Newer);
     }
     Ok(std::iter::from_fn(move || {
         let (&marked_tag, tail) = rest.split_first()?;
@@ -74,6 +98,7 @@ pub fn frames(bytes: &[u8]) -> Result<impl Iterator<Item = Frame<'_>>, Fault> {
         let (sum, tail) = tail.split_first_chunk()?;
         let (stored, tail) = tail.split_at_checked(u32::from_le_bytes(*length) as usize)?;
         rest = tail;
-        (checksum(marked_tag, stored) == u32::from_le_bytes(*sum)).then_some(Frame { marked_tag, stored })
+        let is_whole = checksum(marked_tag, stored) == u32::from_le_bytes(*sum);
+        is_whole.then_some(Frame { marked_tag, stored: stored.into() })
     }))
 }

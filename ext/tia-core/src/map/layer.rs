@@ -5,11 +5,15 @@
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{
+    columns,
     frame::{self, Fault},
     key::{Key, Kind, Node},
     sets,
 };
 use crate::{project::Environment, tree::Snapshot};
+
+/// Longer than any test takes, and short enough that durations can be added up.
+const MAX_MICROS: u64 = 1 << 40;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
@@ -54,6 +58,12 @@ pub enum Section {
     Sets,
     Records,
     End,
+    /// The first of the names, in a sealed layer.
+    BriefNames,
+    /// A copy of the few keys that use only those names.
+    BriefKeys,
+    /// Stands for the snapshot: how it differs from a shared one.
+    Delta,
 }
 
 impl Section {
@@ -108,34 +118,27 @@ impl Layer {
         (0..).zip(&self.keys).map(|(node, &(kind, name, id))| (node, kind, self.name(name), id))
     }
 
-    /// The bytes of a finished layer.
-    pub fn seal(&self) -> Vec<u8> {
-        let mut out = frame::signature();
-        self.write(&mut out, &mut Written::default(), true);
-        frame::put(&mut out, Section::End as u8, &[], false);
-        out
-    }
-
     /// Appends the frames for whatever is not yet written.
     pub fn write(&self, out: &mut Vec<u8>, written: &mut Written, compress: bool) {
-        fn rest<T: Serialize>(items: &[T], from: &mut usize) -> Option<Vec<u8>> {
+        fn rest<T>(items: &[T], from: &mut usize, encode: fn(&[T]) -> Vec<u8>) -> Option<Vec<u8>> {
             let new = &items[std::mem::replace(from, items.len())..];
-            (!new.is_empty()).then(|| frame::encode(new))
+            (!new.is_empty()).then(|| encode(new))
         }
         for (section, from) in Section::ALL.into_iter().zip(&mut written.0) {
             let payload = match section {
-                Section::Head => rest(std::slice::from_ref(&self.head), from),
-                Section::Snapshot => rest(&self.snapshot.0, from),
-                Section::Names => rest(&self.names, from),
-                Section::Keys => rest(&self.keys, from),
-                Section::Edges => rest(&self.edges, from),
-                Section::Foreign => rest(&self.foreign, from),
-                Section::Outputs => rest(&self.outputs, from),
-                Section::Titles => rest(&self.titles, from),
-                Section::Sets => Some(self.sets[std::mem::replace(from, self.sets.len())..].to_vec()),
-                Section::Records | Section::End => rest(&self.records, from),
+                Section::Head => rest(std::slice::from_ref(&self.head), from, frame::encode),
+                Section::Snapshot => rest(&self.snapshot.0, from, frame::encode),
+                Section::Names => rest(&self.names, from, frame::encode),
+                Section::Keys => rest(&self.keys, from, columns::encode_keys),
+                Section::Edges => rest(&self.edges, from, columns::encode_edges),
+                Section::Foreign => rest(&self.foreign, from, frame::encode),
+                Section::Outputs => rest(&self.outputs, from, frame::encode),
+                Section::Titles => rest(&self.titles, from, frame::encode),
+                Section::Sets => rest(&self.sets, from, <[u8]>::to_vec),
+                Section::Records => rest(&self.records, from, frame::encode),
+                Section::End | Section::BriefNames | Section::BriefKeys | Section::Delta => None,
             };
-            if let Some(payload) = payload.filter(|payload| !payload.is_empty()) {
+            if let Some(payload) = payload {
                 frame::put(out, section as u8, &payload, compress);
             }
         }
@@ -145,7 +148,7 @@ impl Layer {
     /// than edges. A journal may end anywhere; a sealed layer must be whole.
     pub fn read(&mut self, bytes: &[u8], sealed: bool, sections: &[Section]) -> Result<(), Fault> {
         fn add<T: DeserializeOwned>(items: &mut Vec<T>, payload: &[u8]) -> Result<(), Fault> {
-            let mut new: Vec<T> = postcard::from_bytes(payload).map_err(|_| Fault::Damaged)?;
+            let mut new: Vec<T> = frame::decode(payload)?;
             if items.is_empty() {
                 *items = new
             } else {
@@ -154,6 +157,8 @@ impl Layer {
             Ok(())
         }
         let (mut heads, mut ended) = (Vec::new(), false);
+        let with_brief = self.names.is_empty() && sections.contains(&Section::Names);
+        let sections = [sections, if with_brief { &[Section::BriefNames] } else { &[] }].concat();
         for frame in frame::frames(bytes)? {
             ended = frame.tag() == Section::End as u8;
             let Some(section) = sections.iter().find(|&&section| section as u8 == frame.tag()) else { continue };
@@ -161,15 +166,15 @@ impl Layer {
             match section {
                 Section::Head => add(&mut heads, &payload)?,
                 Section::Snapshot => add(&mut self.snapshot.0, &payload)?,
-                Section::Names => add(&mut self.names, &payload)?,
-                Section::Keys => add(&mut self.keys, &payload)?,
-                Section::Edges => add(&mut self.edges, &payload)?,
+                Section::Names | Section::BriefNames => add(&mut self.names, &payload)?,
+                Section::Keys | Section::BriefKeys => self.keys.extend(columns::decode_keys(&payload)?),
+                Section::Edges => self.edges.extend(columns::decode_edges(&payload)?),
                 Section::Foreign => add(&mut self.foreign, &payload)?,
                 Section::Outputs => add(&mut self.outputs, &payload)?,
                 Section::Titles => add(&mut self.titles, &payload)?,
                 Section::Sets => self.sets.extend_from_slice(&payload),
                 Section::Records => add(&mut self.records, &payload)?,
-                Section::End => {}
+                Section::End | Section::Delta => {}
             }
         }
         if let Some(head) = heads.pop() {
@@ -181,7 +186,7 @@ impl Layer {
     fn is_sound(&self) -> bool {
         let (names, nodes) = (self.names.len() as u32, self.keys.len() as u32);
         self.keys.iter().all(|key| key.1 < names)
-            && self.records.iter().all(|record| record.file < names)
+            && self.records.iter().all(|record| record.file < names && record.micros < MAX_MICROS)
             && self.edges.iter().all(|edge| edge.0 < nodes && edge.1 < nodes)
             && self.snapshot.0.is_sorted_by(|a, b| a.0 < b.0)
     }

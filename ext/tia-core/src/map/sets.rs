@@ -52,7 +52,10 @@ impl Decoder<'_> {
     }
 
     fn number(&mut self) -> Option<u32> {
-        let (number, rest) = postcard::take_from_bytes(self.0).ok()?;
+        let (number, rest) = match *self.0 {
+            [low @ ..0x80, ref rest @ ..] => (low.into(), rest),
+            _ => postcard::take_from_bytes(self.0).ok()?,
+        };
         self.0 = rest;
         Some(number)
     }

@@ -2,52 +2,34 @@
 
 use std::{
     fs::{self, File},
-    io::Write,
+    io::{self, Read, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use rayon::prelude::*;
 
+pub use super::stored::Stored;
 use super::{
+    forget::Forgotten,
     frame::{self, Fault},
     layer::{Layer, Section, Written},
+    trees,
 };
 use crate::{
-    digest,
     error::{Result, at},
     parallel,
 };
 
 pub const LAYER: &str = "layer";
 pub const JOURNAL: &str = "journal";
-const PACK: &str = "pack";
-const PACK_TAG: u8 = 1;
+pub const SCRATCH: &str = "tmp";
+/// Nothing past this much of a file is read.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Store {
     pub folder: PathBuf,
-}
-
-/// A layer as found on disk, with the sections read so far.
-pub struct Stored {
-    pub path: PathBuf,
-    pub layer: Layer,
-    bytes: Vec<u8>,
-    read: Vec<Section>,
-}
-
-impl Stored {
-    pub fn is_sealed(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == LAYER)
-    }
-
-    pub fn read(&mut self, sections: &[Section]) -> std::result::Result<(), Fault> {
-        let new: Vec<_> = sections.iter().copied().filter(|section| !self.read.contains(section)).collect();
-        self.read.extend(&new);
-        let sealed = self.is_sealed();
-        if new.is_empty() { Ok(()) } else { self.layer.read(&self.bytes, sealed, &new) }
-    }
 }
 
 /// The layers of a store, newest first, and the files that could not be used.
@@ -57,30 +39,89 @@ pub struct Contents {
     pub faults: Vec<(PathBuf, Fault)>,
 }
 
+/// Reads a file of a map. A link could lead anywhere, so it counts as absent.
+pub fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let data = Some(path.symlink_metadata()?).filter(fs::Metadata::is_file).ok_or(io::ErrorKind::NotFound)?;
+    let mut bytes = Vec::with_capacity(data.len().min(MAX_FILE_BYTES) as usize);
+    File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Whether a file of this name, at the top of the folder, is part of the map. A report is only made from it.
+pub fn is_shared(name: &str) -> bool {
+    let is_plain = !name.contains(|character: char| character.is_control() || "/\\\"".contains(character));
+    is_plain
+        && !name.is_empty()
+        && !name.starts_with('.')
+        && !name.eq_ignore_ascii_case(SCRATCH)
+        && !name.ends_with(".html")
+}
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    extensions.iter().any(|&wanted| path.extension() == Some(wanted.as_ref()))
+}
+
+/// A map may have been unpacked from an archive, with links that would send our writes elsewhere.
+pub(super) fn remove_link(path: &Path) -> Result<()> {
+    if path.is_symlink() { fs::remove_file(path).map_err(at(path)) } else { Ok(()) }
+}
+
 impl Store {
     pub fn new(folder: PathBuf) -> Self {
         Self { folder }
     }
 
-    fn files(&self, extensions: &[&str]) -> Vec<PathBuf> {
-        let all = self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        all.filter(|path| path.is_file() && extensions.iter().any(|&wanted| path.extension() == Some(wanted.as_ref())))
-            .collect()
+    /// Every file of the map, sorted.
+    pub fn all_files(&self) -> Vec<PathBuf> {
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+        let shared = files.filter(|entry| entry.file_name().to_str().is_some_and(is_shared));
+        let mut paths: Vec<_> = shared.map(|entry| entry.path()).collect();
+        paths.sort_unstable();
+        paths
     }
 
-    /// Reads the head and the given sections of every layer.
+    pub fn files(&self, extensions: &[&str]) -> Vec<PathBuf> {
+        self.all_files().into_iter().filter(|path| has_extension(path, extensions)).collect()
+    }
+
+    /// Reads the head and the given sections of every layer, except those of forgotten runs.
     pub fn layers(&self, sections: &[Section]) -> Contents {
+        let forgotten = Forgotten::read(self);
+        self.open_layers(|stored| match forgotten.contains(&stored.layer.head.run) {
+            true => Ok(false),
+            false => stored.read(sections).map(|()| true),
+        })
+    }
+
+    /// Like [`Self::layers`], with what [`Stored::read_brief`] reads.
+    pub fn briefs(&self) -> Contents {
+        let forgotten = Forgotten::read(self);
+        self.open_layers(|stored| match forgotten.contains(&stored.layer.head.run) {
+            true => Ok(false),
+            false => stored.read_brief().map(|()| true),
+        })
+    }
+
+    /// `prepare` reads more of each layer, and says whether to keep it.
+    pub(super) fn open_layers(
+        &self,
+        prepare: impl Fn(&mut Stored) -> std::result::Result<bool, Fault> + Sync,
+    ) -> Contents {
+        let trees = trees::Cache::default();
         let open = |path: PathBuf| {
             // A journal gives way to its sealed layer, which may happen between the listing and the read.
             let sealed = path.with_extension(LAYER);
             let (bytes, path) =
-                [&sealed, &path, &sealed].into_iter().find_map(|path| Some((fs::read(path).ok()?, path.clone())))?;
-            let mut stored = Stored { path, layer: Layer::default(), bytes, read: Vec::new() };
-            match stored.read(&[&[Section::Head], sections].concat()) {
-                Ok(()) => Some(Ok(stored)),
-                Err(Fault::Damaged) if !stored.is_sealed() && stored.bytes.len() < frame::signature().len() => None,
-                Err(fault) => Some(Err((stored.path, fault))),
+                [&sealed, &path, &sealed].into_iter().find_map(|path| Some((read(path).ok()?, path)))?;
+            if *path != sealed && bytes.len() < frame::signature().len() {
+                return None;
             }
+            let opened = Stored::open(self, &trees, path.clone(), bytes).and_then(|mut stored| {
+                let has_begun = stored.is_sealed() || stored.layer.head != Default::default();
+                Ok((has_begun && prepare(&mut stored)?).then_some(stored))
+            });
+            opened.map_err(|fault| (path.clone(), fault)).transpose()
         };
         let opened: Vec<_> = parallel::run(|| self.files(&[LAYER, JOURNAL]).into_par_iter().filter_map(open).collect());
         let mut contents = Contents::default();
@@ -93,41 +134,26 @@ impl Store {
         contents.layers.sort_by(|a, b| (b.layer.head.time, &b.path).cmp(&(a.layer.head.time, &a.path)));
         contents.layers.dedup_by(|a, b| a.path == b.path);
         contents.faults.sort_by(|a, b| a.0.cmp(&b.0));
+        contents.faults.dedup();
         contents
-    }
-
-    /// The packs of outlines that can be read.
-    pub fn packs(&self) -> Vec<(PathBuf, Vec<u8>)> {
-        let unpack = |path: PathBuf| {
-            let bytes = fs::read(&path).ok()?;
-            let payload = frame::frames(&bytes).ok()?.next()?.payload().ok()?.into_owned();
-            Some((path, payload))
-        };
-        self.files(&[PACK]).into_iter().filter_map(unpack).collect()
-    }
-
-    pub fn pack_count(&self) -> usize {
-        self.files(&[PACK]).len()
-    }
-
-    pub fn pack_name(pack: &[u8]) -> String {
-        format!("{:016x}.{PACK}", digest::short(pack))
-    }
-
-    pub fn write_pack(&self, pack: &[u8]) -> Result<()> {
-        let mut bytes = frame::signature();
-        frame::put(&mut bytes, PACK_TAG, pack, true);
-        self.write(&Self::pack_name(pack), &bytes)
     }
 
     /// A folder for files that mean nothing on another machine.
     pub fn scratch(&self) -> Result<PathBuf> {
-        let (scratch, ignore) = (self.folder.join("tmp"), self.folder.join(".gitignore"));
+        let (scratch, ignore) = (self.folder.join(SCRATCH), self.folder.join(".gitignore"));
+        [&scratch, &ignore].into_iter().try_for_each(|path| remove_link(path))?;
         fs::create_dir_all(&scratch).map_err(at(&self.folder))?;
-        if !ignore.exists() {
+        // It is empty if the disk was full.
+        if !ignore.metadata().is_ok_and(|data| data.len() > 0) {
             fs::write(&ignore, "*\n").map_err(at(&ignore))?;
         }
         Ok(scratch)
+    }
+
+    /// Writes a finished layer under the stem of `name`.
+    pub fn write_layer(&self, name: impl AsRef<Path>, layer: &Layer) -> Result<()> {
+        let delta = trees::share(self, &layer.snapshot)?;
+        self.write(name.as_ref().with_extension(LAYER), &layer.seal_on(delta.as_ref()))
     }
 
     /// Readers see the whole file or none of it.
@@ -178,7 +204,9 @@ impl Journal {
     }
 
     pub fn seal(self, store: &Store, layer: &Layer) -> Result<()> {
-        store.write(self.path.with_extension(LAYER), &layer.seal())?;
-        fs::remove_file(&self.path).map_err(at(&self.path))
+        store.write_layer(&self.path, layer)?;
+        // Compaction may have been quicker, where the file system has no locks.
+        let _ = fs::remove_file(&self.path);
+        Ok(())
     }
 }

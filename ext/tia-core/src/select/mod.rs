@@ -1,39 +1,31 @@
 //! Decides which tests to run.
 //!
 //! For each layer, [`changes`] and [`edits`] find the keys that no longer hold, and [`taint`] follows the graph from
-//! them to the records. [`selection`] then weighs each test's records.
+//! them to the records; [`judge`] leads both through the map. [`selection`] then weighs each test's records.
 
-mod changes;
+pub(crate) mod changes;
 mod edits;
 mod effects;
 pub mod explain;
+mod judge;
 mod seeds;
 pub mod selection;
-mod taint;
+mod standing;
+pub(crate) mod taint;
 pub mod tally;
 
 use std::sync::{Arc, OnceLock};
 
-use rayon::prelude::*;
-
+pub use judge::Judged;
 pub use selection::Selection;
 
 use crate::{
     error::Result,
-    map::{
-        frame::Fault,
-        key::{Kind, Node},
-        layer::Section,
-        sets,
-        store::Stored,
-    },
     parallel, path,
     project::Project,
     source::{catalog::Catalog, index::Index, outline::Outline},
-    tree::{Change, Tree, git, observe::Observer},
+    tree::{Tree, git, observe::Observer},
 };
-use changes::Knowledge;
-use taint::Taint;
 
 /// Why a record no longer holds, in words.
 pub type Cause = Arc<str>;
@@ -47,33 +39,6 @@ pub struct Selector<'a> {
     index: OnceLock<Index>,
     /// Files to count as changed whatever the map says, each with the outline to compare with.
     forced: Vec<(String, Option<Arc<Outline>>)>,
-}
-
-/// A layer, held against the working tree.
-pub struct Judged {
-    pub stored: Stored,
-    /// Why none of its records count.
-    pub void: Option<Cause>,
-    taint: Taint,
-    /// For each record, a node in its set that is tainted.
-    hits: Vec<Option<Node>>,
-}
-
-impl Judged {
-    /// Why the record no longer holds, if it does not.
-    pub fn cause(&self, record: usize) -> Option<&Cause> {
-        self.void.as_ref().or_else(|| self.taint.cause((*self.hits.get(record)?)?))
-    }
-
-    /// Tests go untitled if this fails.
-    pub fn read_titles(&mut self) {
-        let _ = self.stored.read(&[Section::Titles]);
-    }
-
-    fn cause_of(&self, kind: Kind) -> Option<&Cause> {
-        let mut keys = self.stored.layer.numbered_keys();
-        self.taint.cause(keys.find(|key| key.1 == kind && key.2.is_empty())?.0)
-    }
 }
 
 impl<'a> Selector<'a> {
@@ -126,71 +91,7 @@ impl<'a> Selector<'a> {
     }
 
     pub fn select(&self) -> Selection {
-        let (layers, warnings) = self.judge();
+        let (layers, warnings) = self.judge_briefly();
         Selection::new(self.project, self.tree, &layers, warnings)
-    }
-
-    /// Every usable layer, newest first, and a warning for each that is not.
-    pub fn judge(&self) -> (Vec<Judged>, Vec<String>) {
-        let wanted = [Section::Snapshot, Section::Names, Section::Keys, Section::Outputs, Section::Records];
-        self.project.environment();
-        let (results, mut faults) = parallel::run(|| {
-            let contents = self.project.store.layers(&wanted);
-            let diff = |stored: &Stored| stored.layer.snapshot.changes_to(&self.tree.snapshot);
-            let changes: Vec<_> = contents.layers.par_iter().map(diff).collect();
-            let knowledge = Knowledge::new(&contents.layers, &changes, &self.forced);
-            let layers = contents.layers.into_par_iter().zip(changes);
-            (
-                layers.map(|(stored, changes)| self.judge_layer(stored, &changes, &knowledge)).collect::<Vec<_>>(),
-                contents.faults,
-            )
-        });
-        let layers = results.into_iter().filter_map(|result| result.map_err(|fault| faults.push(fault)).ok()).collect();
-        let warn = |(path, fault): &(std::path::PathBuf, Fault)| {
-            let name = path.strip_prefix(&self.project.root).unwrap_or(path).display();
-            format!("{name} {fault}, so the tests that it vouched for will run")
-        };
-        (layers, faults.iter().map(warn).collect())
-    }
-
-    fn judge_layer(
-        &self,
-        mut stored: Stored,
-        changes: &[Change],
-        knowledge: &Knowledge,
-    ) -> std::result::Result<Judged, (std::path::PathBuf, Fault)> {
-        let void = self.mismatch(&stored);
-        let mut weigh = || {
-            if !changes.is_empty() || !self.forced.is_empty() {
-                stored.read(&[Section::Edges, Section::Foreign])?;
-            }
-            let seeds = changes::seeds(self, &stored.layer, changes, knowledge);
-            if seeds.is_empty() {
-                return Ok((Taint::default(), Vec::new()));
-            }
-            stored.read(&[Section::Edges, Section::Sets])?;
-            let layer = &stored.layer;
-            let (taint, mut hits) = (Taint::spread(layer, seeds), Vec::new());
-            let sizes = (layer.records.len(), layer.keys.len());
-            sets::each(
-                &layer.sets,
-                sizes,
-                |node| taint.cause(node).is_some(),
-                |_, set| hits.push(set.first().copied()),
-            )
-            .ok_or(Fault::Damaged)?;
-            Ok((taint, hits))
-        };
-        match if void.is_some() { Ok(Default::default()) } else { weigh() } {
-            Ok((taint, hits)) => Ok(Judged { stored, void, taint, hits }),
-            Err(fault) => Err((stored.path, fault)),
-        }
-    }
-
-    /// Records count only in the environment that made them.
-    fn mismatch(&self, stored: &Stored) -> Option<Cause> {
-        let (then, now) = (&stored.layer.head.environment, self.project.environment());
-        let part = now.keys().chain(then.keys()).find(|&part| then.get(part) != now.get(part))?;
-        Some(format!("the environment changed: {part}").into())
     }
 }

@@ -1,9 +1,6 @@
 //! Outlines by the digest of their file. The map keeps them, since the old file is gone when it is needed.
 
-use std::{
-    ops::Range,
-    sync::{Arc, Mutex, OnceLock},
-};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -12,7 +9,11 @@ use super::{index::Index, outline::Outline};
 use crate::{
     digest::{self, Digest},
     error::Result,
-    map::store::Store,
+    map::{
+        frame,
+        pack::{self, Pack, Slot},
+        store::Store,
+    },
     parallel, path,
     project::Project,
     tree::{IGNORED, Tree},
@@ -20,36 +21,39 @@ use crate::{
 
 struct Entry {
     pack: usize,
-    range: Range<usize>,
+    slot: Slot,
     decoded: OnceLock<Option<Arc<Outline>>>,
 }
 
 #[derive(Default)]
 pub struct Catalog {
-    packs: Vec<Vec<u8>>,
+    packs: Vec<Pack>,
     stored: FxHashMap<Digest, Entry>,
-    /// Made by this process; `true` until saved.
-    parsed: Mutex<FxHashMap<Digest, (Arc<Outline>, bool)>>,
+    parsed: Mutex<Parsed>,
+}
+
+/// The outlines that this process made.
+#[derive(Default)]
+struct Parsed {
+    outlines: FxHashMap<Digest, Arc<Outline>>,
+    unsaved: Vec<(String, Digest)>,
 }
 
 impl Catalog {
     pub fn open(store: &Store) -> Self {
-        let mut catalog =
-            Self { packs: store.packs().into_iter().map(|(_, bytes)| bytes).collect(), ..Self::default() };
-        for (pack, bytes) in catalog.packs.iter().enumerate() {
-            for (digest, range) in entries(bytes) {
-                catalog.stored.insert(digest, Entry { pack, range, decoded: OnceLock::new() });
-            }
+        let (packs, mut stored) = (Pack::all(store), FxHashMap::default());
+        for (pack, entries) in packs.iter().map(Pack::entries).enumerate() {
+            stored.extend(entries.map(|(digest, slot)| (digest, Entry { pack, slot, decoded: OnceLock::new() })));
         }
-        catalog
+        Self { packs, stored, parsed: Mutex::default() }
     }
 
     pub fn get(&self, digest: &Digest) -> Option<Arc<Outline>> {
         let stored = self.stored.get(digest).and_then(|entry| {
-            let decode = || postcard::from_bytes(&self.packs[entry.pack][entry.range.clone()]).ok();
+            let decode = || frame::decode(self.packs[entry.pack].get(&entry.slot)?).ok();
             entry.decoded.get_or_init(|| decode().filter(Outline::is_sound).map(Arc::new)).clone()
         });
-        stored.or_else(|| Some(self.parsed.lock().ok()?.get(digest)?.0.clone()))
+        stored.or_else(|| self.parsed.lock().ok()?.outlines.get(digest).cloned())
     }
 
     /// The outline of a file on disk; `None` if it no longer has this digest.
@@ -58,7 +62,9 @@ impl Catalog {
             let source =
                 std::fs::read(project.absolute(name)?).ok().filter(|bytes| digest::of_bytes(bytes) == *digest)?;
             let outline = Arc::new(parallel::run(|| Outline::of(&source)));
-            self.parsed.lock().ok()?.insert(*digest, (outline.clone(), true));
+            let mut parsed = self.parsed.lock().ok()?;
+            parsed.outlines.insert(*digest, outline.clone());
+            parsed.unsaved.push((name.into(), *digest));
             Some(outline)
         })
     }
@@ -70,31 +76,11 @@ impl Catalog {
     }
 
     pub fn save(&mut self, store: &Store) -> Result<()> {
-        let mut pack = Vec::new();
-        let parsed = self.parsed.get_mut().into_iter().flatten();
-        for (digest, (outline, unsaved)) in parsed.filter(|(_, entry)| entry.1) {
-            append(&mut pack, digest, &crate::map::frame::encode(&**outline));
-            *unsaved = false;
-        }
-        if pack.is_empty() { Ok(()) } else { store.write_pack(&pack) }
+        let Ok(Parsed { outlines, unsaved }) = self.parsed.get_mut() else { return Ok(()) };
+        // In order, so that shards write the very same pack, and neighbours compress together.
+        unsaved.sort_unstable();
+        let encoded: Vec<_> =
+            unsaved.drain(..).map(|(_, digest)| (digest, frame::encode(&*outlines[&digest]))).collect();
+        pack::write(store, &encoded).map(drop)
     }
-}
-
-pub fn append(pack: &mut Vec<u8>, digest: &Digest, outline: &[u8]) {
-    pack.extend(digest);
-    pack.extend((outline.len() as u32).to_le_bytes());
-    pack.extend(outline);
-}
-
-/// Where each outline lies in a pack.
-pub fn entries(pack: &[u8]) -> impl Iterator<Item = (Digest, Range<usize>)> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let (digest, rest) = pack.get(at..)?.split_first_chunk()?;
-        let (length, rest) = rest.split_first_chunk()?;
-        let length = rest.get(..u32::from_le_bytes(*length) as usize)?.len();
-        let start = pack.len() - rest.len();
-        at = start + length;
-        Some((*digest, start..at))
-    })
 }
