@@ -4,6 +4,9 @@
 # test framework or activate a gem: the project's Gemfile has yet to choose the versions.
 require_relative "../tia"
 
+# Spring would hand the tests to a server that started without tia.
+ENV["DISABLE_SPRING"] ||= "1" if ENV.key?("TIA_RUN")
+
 Tia::Recorder.attach
 
 if Tia::Recorder.recording?

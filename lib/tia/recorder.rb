@@ -11,11 +11,14 @@ module Tia
       # The project's root, once attached.
       attr_reader :root
 
+      def tests_begun = @tests_begun || 0
+
       def attach
         return if @mode
 
         @mode = ENV.fetch("TIA", "").then { |mode| mode.empty? ? "record" : mode }
         tell("TIA=#{@mode} is none of #{MODES.join(", ")}; running every test") unless MODES.include?(@mode)
+        @filters = @mode == "select" || %w[TIA_SHARD TIA_SPLIT].any? { |name| !ENV.fetch(name, "").empty? }
         start unless @mode == "off"
       rescue StandardError, ScriptError => e
         tell("#{e.message}; running every test")
@@ -24,13 +27,14 @@ module Tia
       # False in a child that a test started, whose own tests are left alone.
       def recording? = !@root.nil? && Native.state == :recording
 
-      def selecting? = @mode == "select" && recording?
+      def selecting? = @filters && recording?
 
       def partial? = @partial || false
 
       def skip?(file, id) = selecting? && Native.skips(file, id) && (@partial = true)
 
       def prune(file)
+        outlast_runner
         requires = selecting? && Native.prune(file)
         return unless requires
 
@@ -72,9 +76,9 @@ module Tia
       def finish
         return unless @root
 
-        guard { Native.add_foreign(Foreign.names) if Native.has_results }
+        guard { survey(:finish) if Native.has_results }
         Native.finish.each { |line| tell(line) }
-        Tracing.stop if Native.state == :off
+        [Tracing, Integrations].each(&:stop) if Native.state == :off
         failure = Native.failure
         tell("#{failure}; nothing was recorded or skipped from there on") if failure
       end
@@ -89,18 +93,22 @@ module Tia
       private
 
       def start
-        %w[native environment probes recorder/foreign recorder/threads recorder/tracing].each { |name| require_relative name }
+        %w[native environment integrations probes recorder/foreign recorder/threads recorder/tracing].each { |name| require_relative name }
         @root = Native.attach(Environment.describe)
-        at_exit { @started || !recording? ? finish : finish_unless_runner_follows }
+        early = runner_follows?
+        at_exit { early && !@started && recording? ? @late = true : finish }
         guard do
           Probes.install
           Tracing.start
+          Integrations.start
         end
       end
 
-      # Minitest runs its tests in an exit hook, which comes after ours if it was registered first.
-      def finish_unless_runner_follows
-        defined?(::Minitest) || defined?(::RSpec) ? @late = true : finish
+      # A runner's exit hook comes after ours if it was registered first.
+      def runner_follows?
+        (defined?(::Minitest) && ::Minitest.class_variable_defined?(:@@installed_at_exit) &&
+          ::Minitest.class_variable_get(:@@installed_at_exit)) ||
+          (defined?(::RSpec::Core::Runner) && ::RSpec::Core::Runner.installed_at_exit?)
       end
 
       def outlast_runner
@@ -108,11 +116,16 @@ module Tia
         @started = true
       end
 
+      def survey(moment)
+        Integrations.reach(moment)
+        Native.add_foreign(Foreign.names)
+      end
+
       def begin_test(file, id, title, work, always)
         outlast_runner
         Tracing.catch_up
-        Native.add_foreign(Foreign.names) unless @began
-        @began = true
+        @tests_begun = tests_begun + 1
+        survey(:first_test) if @tests_begun == 1
         inherits = work.map { |name| [:work, name] }.concat(Threads.inherited_work)
         inherits << [:always, "it is tagged to always run"] if always
         [Native.begin_test(file, id, title, inherits), Threads.before_test]
@@ -120,11 +133,12 @@ module Tia
 
       def end_test(handle, threads, outcome)
         Tracing.catch_up
-        Threads.after_test(handle, threads)
+        Threads.after_test(threads)
         Native.end_test(handle, outcome)
       end
 
       def tell(line)
+        STDOUT.flush # rubocop:disable Style/GlobalStdStream
         STREAM.write("tia: #{line}\n")
       rescue IOError, SystemCallError
         # A closed stream must not alter how the suite exits.

@@ -10,6 +10,7 @@ pub mod digest;
 pub mod error;
 pub mod map;
 pub mod parallel;
+pub mod parts;
 pub mod path;
 pub mod project;
 pub mod record;

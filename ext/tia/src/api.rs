@@ -22,7 +22,7 @@ use tia_core::{
 use crate::{
     bytecode,
     hooks::{self, memo_tracer},
-    processes,
+    processes, rails,
     session::{self, Session},
     trampoline,
     values::{self, from_ruby, to_ruby},
@@ -51,13 +51,14 @@ pub fn define(native: RModule) -> Result<(), Error> {
         follows / 1,
         evaluated / 2,
         is_project_file / 1,
+        project_name / 1,
         namespaces / 0,
         add_foreign / 1,
         skips / 2,
         prune / 1,
         list / 2,
         begin_test / 4,
-        bequeath / 2,
+        bequeath / 1,
         end_test / 2,
         has_results / 0,
         begin_work / 2,
@@ -66,7 +67,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
         link / 2,
         declare / 1
     );
-    Ok(())
+    rails::define(native)
 }
 
 /// Runs core code for a caller that can take a `Tia::Error`.
@@ -145,8 +146,7 @@ fn loaded(ruby: &Ruby, path: Value, method: Value, running: bool) -> Result<Valu
     let loaded = session::on_event(|session| {
         let manner = match method.as_deref() {
             None => Manner::Unseen,
-            Some("load") if session.callers.is_project_loading() => Manner::Repeated,
-            Some("load") => Manner::Loaded,
+            Some("load") if session.callers.is_project_past(&["/lib/tia/", "/bootsnap/"]) => Manner::Repeated,
             Some(_) => Manner::Required,
         };
         let site = session.site();
@@ -191,6 +191,10 @@ fn follows(path: Value) -> bool {
 
 fn is_project_file(path: Value) -> bool {
     values::path(path).and_then(|path| session::with(|session| session.recorder.project_file(&path))?).is_some()
+}
+
+fn project_name(path: Value) -> Option<String> {
+    values::path(path).and_then(|path| session::with(|session| session.recorder.input_name(&path))?)
 }
 
 /// Announces evaluated code. Returns a TracePoint if calls into it must be traced.
@@ -253,9 +257,9 @@ fn begin_test(ruby: &Ruby, file: Value, id: Value, title: Value, inherits: RArra
     }))
 }
 
-fn bequeath(ruby: &Ruby, handle: u64, pair: Value) -> Result<(), Error> {
+fn bequeath(ruby: &Ruby, pair: Value) -> Result<(), Error> {
     let key = key(ruby, pair)?;
-    session::with(|session| session.recorder.bequeath(handle, &key));
+    session::with(|session| session.recorder.bequeath(&key));
     Ok(())
 }
 

@@ -87,12 +87,11 @@ impl Callers {
     }
 
     pub fn is_project(&self) -> bool {
-        self.direct(&[]).is_some_and(|frame| self.is_ours(frame))
+        self.is_project_past(&[])
     }
 
-    /// Whether project code itself asked for the load that is being announced.
-    pub fn is_project_loading(&self) -> bool {
-        self.direct(&["/lib/tia/", "/bootsnap/"]).is_some_and(|frame| self.is_ours(frame))
+    pub fn is_project_past(&self, libraries: &[&str]) -> bool {
+        self.direct(libraries).is_some_and(|frame| self.is_ours(frame))
     }
 
     fn is_library(&self, parts: &[&str]) -> bool {

@@ -11,6 +11,7 @@ mod classes;
 mod hooks;
 mod probes;
 mod processes;
+mod rails;
 #[allow(unsafe_code)]
 mod session;
 #[allow(unsafe_code)]

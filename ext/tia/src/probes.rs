@@ -20,7 +20,7 @@ use crate::{
 pub enum Probe {
     /// The first argument is a path.
     Read,
-    /// Like `Read`, but not excused when a loader calls it: a loader's cache stands in for the read.
+    /// Bootsnap's cache, which stands in for reading a data file.
     Fetch,
     Check,
     List,
@@ -90,7 +90,10 @@ pub fn before(probe: Probe, call: &Call) {
         _ if !session::is_watching() => {}
         Probe::Spawn | Probe::Popen => processes::before_spawn(call, probe == Probe::Popen),
         Probe::Read => access(Access::Read, call.path(0)),
-        Probe::Fetch => call.paths().filter(|path| path.is_file()).for_each(|path| fetch(&path)),
+        Probe::Fetch => call
+            .paths()
+            .filter(|path| path.extension().is_none_or(|end| end != "rb") && path.is_file())
+            .for_each(|path| fetch(&path)),
         Probe::Check => access(Access::Check, call.path(0)),
         Probe::List => access(Access::List, call.path(0)),
         Probe::Write => access(call.option("mode").map_or(Access::Write, open_access), call.path(0)),
@@ -212,6 +215,8 @@ fn constant(probe: Probe, call: &Call) {
             Probe::ConstantGet => session.recorder.look_up(&module, &name, site),
             Probe::ConstantSet => session.recorder.set_constant(&name, site),
             Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
+            // Rails asks for descendants only to keep them up to date.
+            _ if !session.callers.is_project_past(&["/descendants_tracker.rb", "/class/subclasses.rb"]) => {}
             _ => session.recorder.reflect(Kind::Heirs, &module, site),
         }
     });

@@ -18,6 +18,18 @@ module Tia
           end
         end
 
+        # Never triggers an autoload.
+        def loaded_module(name)
+          name.split("::").reduce(Object) do |outer, segment|
+            break if AUTOLOAD.bind_call(outer, segment, false) || !DEFINED.bind_call(outer, segment, false)
+
+            inner = GET.bind_call(outer, segment, false)
+            Module === inner ? inner : break # rubocop:disable Style/CaseEquality
+          end
+        rescue NameError
+          nil
+        end
+
         private
 
         def within(namespace, prefix)
@@ -32,18 +44,6 @@ module Tia
           # Zeitwerk itself defines autoloads, and the modules that only a folder names.
           target = AUTOLOAD.bind_call(namespace, name, false)
           target&.end_with?(".rb") && !Native.is_project_file(target)
-        end
-
-        # Never triggers an autoload.
-        def loaded_module(name)
-          name.split("::").reduce(Object) do |outer, segment|
-            break if AUTOLOAD.bind_call(outer, segment, false) || !DEFINED.bind_call(outer, segment, false)
-
-            inner = GET.bind_call(outer, segment, false)
-            Module === inner ? inner : break # rubocop:disable Style/CaseEquality
-          end
-        rescue NameError
-          nil
         end
       end
     end

@@ -20,14 +20,14 @@ module Tia
           LIST.call
         end
 
-        def after_test(handle, earlier)
+        def after_test(earlier)
           now = LIST.call
           return if now.size == 1
 
           (now - earlier).each do |thread|
             next if @testing[thread] || !in_project?(thread)
 
-            Native.bequeath(handle, @survivors[thread] = [:work, "a thread that an earlier test left running (#{@count += 1})"])
+            Native.bequeath(@survivors[thread] = [:work, "a thread that an earlier test left running (#{@count += 1})"])
           end
         end
 

@@ -173,7 +173,9 @@ impl Recorder {
             let path =
                 command.folder.join(argument.rsplit('=').next().and_then(|rest| rest.split('[').next()).unwrap_or(""));
             match self.input_name(&path).filter(|name| !self.is_output(name) && !argument.is_empty()) {
-                Some(name) if path.is_dir() => self.declare(&name, site),
+                Some(name) if path.is_dir() || (command.shell && argument.contains(['*', '?', '{'])) => {
+                    self.declare(&name, site)
+                }
                 Some(name) if path.exists() => self.access(Access::Read, &name, reader, site),
                 _ => {}
             }
@@ -271,5 +273,6 @@ impl Recorder {
 /// Words that the shell handles itself, so that they are in no folder.
 fn is_shell_word(word: &str) -> bool {
     ["cd", ".", "source", "eval", "for", "if", "while", "until", "case", "test", "read", "!"].contains(&word)
-        || word.starts_with('-')
+        || !word.starts_with(char::is_alphanumeric)
+        || word.contains(['*', '?', '[', '{'])
 }

@@ -214,6 +214,14 @@ impl Recorder {
     pub fn class(&mut self, ancestry: &Ancestry) -> Option<Class> {
         let ours = |name: &&&str| self.index.defines(name) && !is_core(name);
         let classes: Vec<&str> = ancestry.classes.iter().filter(ours).copied().collect();
+        // Active Record makes a class of relations for each model.
+        let model = ancestry.classes.first().and_then(|name| Some(name.split_once("::ActiveRecord_")?.0));
+        if let (true, Some(model)) = (classes.is_empty(), model.filter(|model| self.index.defines(model))) {
+            let node = self.graph.node(Kind::Class, "", digest::short(model.as_bytes()));
+            self.graph.link_to(node, Kind::Named, model);
+            ancestry.mixins.iter().filter(ours).for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
+            return Some(Class { node, test_case: false });
+        }
         let mixins: Vec<&str> = ancestry.mixins.iter().filter(ours).copied().collect();
         if classes.is_empty() && mixins.is_empty() && !ancestry.is_test_case() {
             return None;
@@ -270,9 +278,9 @@ impl Recorder {
         site.inspect(|&site| self.written_at(&Key::new(Kind::Name, split(name).1, 0), site));
     }
 
-    /// Code asked for a project module's constants or descendants.
+    /// Code asked for a class's descendants, or a project module's constants.
     pub fn reflect(&mut self, kind: Kind, module: &str, site: Option<Site>) {
-        if self.index.defines(module) && !is_core(module) {
+        if (kind == Kind::Heirs || self.index.defines(module)) && !is_core(module) {
             self.depend(&Key::new(kind, module, 0), site);
         }
     }

@@ -24,7 +24,7 @@ const SETTINGS: &[&str] = &[
     ".tool-versions",
 ];
 /// These tell a worker which one it is, or are tia's own.
-const WORKER_VARIABLES: &[&str] = &["TEST_ENV_NUMBER", "PARALLEL_", "CI_NODE_", "TIA", "RUBYOPT"];
+const WORKER_VARIABLES: &[&str] = &["TEST_ENV_NUMBER", "PARALLEL_", "CI_NODE_", "TIA", "RUBYOPT", "GIT_TEMPLATE_DIR"];
 /// Gems read these to learn about the machine, the terminal or the job.
 const MACHINE_VARIABLES: &[&str] = &[
     "PATH",
@@ -136,7 +136,7 @@ impl Recorder {
                 }
                 self.add_output(name);
             }
-            _ if self.is_output(name) => {}
+            _ if self.is_output(name) || (self.rails.is_schema(name) && !self.is_in_test_itself()) => {}
             Access::Read if reader.ignored => drop(self.graph.node(Kind::Claim, &globset::escape(name), 0)),
             _ if reader.ignored => {}
             Access::Read => self.read(name, reader, site),

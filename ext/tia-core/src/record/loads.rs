@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rustc_hash::FxHashMap;
 
-use super::{Recorder, Site, links, window::Purpose};
+use super::{Recorder, Site, links};
 use crate::{
     map::key::{Key, Kind},
     source::outline::{Role, Statement, TOP},
@@ -28,10 +28,8 @@ pub enum Loaded {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manner {
-    /// Once for the process.
+    /// Once for the process, as far as is known.
     Required,
-    /// By a `load` in a gem, which may or may not happen again.
-    Loaded,
     /// By a `load` in project code, which runs the file again each time.
     Repeated,
     /// Before tia, or with no event, so what its load did is unknown.
@@ -61,13 +59,10 @@ impl Recorder {
         let Some(name) = real.or(written).filter(|name| !self.project.config.ignore.covers(name)) else {
             return Loaded::Elsewhere;
         };
-        let exclusive = |purpose| matches!(purpose, Purpose::Work { exclusive: true, .. });
-        let in_work = self.window.frames().last().is_some_and(|frame| {
-            exclusive(frame.purpose)
-                && frame.load == site.map(|site| site.file)
-                && matches!(manner, Manner::Loaded | Manner::Repeated)
-        });
-        let private = in_work || (manner == Manner::Repeated && self.is_testing());
+        if self.rails.is_schema(&name) {
+            return Loaded::Elsewhere;
+        }
+        let private = manner == Manner::Repeated && self.is_testing();
         if self.is_output(&name) && self.is_testing() {
             return Loaded::Opaque;
         }

@@ -11,6 +11,7 @@ pub mod inputs;
 mod links;
 pub mod loads;
 mod programs;
+mod rails;
 mod reports;
 pub mod results;
 mod window;
@@ -50,6 +51,7 @@ pub struct Recorder {
     code: code::Tables,
     loads: loads::Tables,
     inputs: inputs::Tables,
+    rails: rails::Tables,
     family: children::Family,
     results: results::Results,
     choices: choices::Choices,
@@ -78,6 +80,7 @@ impl Recorder {
             code: code::Tables::default(),
             loads: loads::Tables::default(),
             inputs: inputs::Tables::default(),
+            rails: rails::Tables::default(),
             results: results::Results::default(),
             choices: choices::Choices::default(),
         };

@@ -211,7 +211,7 @@ fn has_ruby_shebang(path: &Path) -> bool {
     text.starts_with("#!") && (shim || text.lines().any(|line| line.starts_with("#!") && line.contains("ruby")))
 }
 
-/// Splits a line at `|`, `;` and `&`. `None` if the shell would work out any part of it.
+/// Splits a line at `|`, `;` and `&`. `None` if it has a variable, a substitution or a subshell.
 fn split_commands(line: &str) -> Option<Vec<String>> {
     let (mut commands, mut quote, mut escaped) = (vec![String::new()], None, false);
     for character in line.chars() {
@@ -223,7 +223,7 @@ fn split_commands(line: &str) -> Option<Vec<String>> {
             '\'' | '"' if quote.is_none() => quote = Some(character),
             _ if quote == Some(character) => quote = None,
             _ if quote.is_some() => {}
-            '*' | '?' | '(' | '{' | '[' => return None,
+            '(' => return None,
             '|' | ';' | '&' | '\n' => {
                 commands.push(String::new());
                 continue;
@@ -256,7 +256,7 @@ mod tests {
 
     #[test]
     fn does_not_guess_what_the_shell_expands() {
-        assert!(matches!(programs("cat data/*.txt")[..], [Program::Other(_)]));
+        assert_eq!(programs("git ls-files -- {lib,exe}/*"), [Program::Lister]);
         assert!(matches!(programs("echo \"$(make)\"")[..], [Program::Other(_)]));
     }
 }

@@ -105,8 +105,9 @@ impl Recorder {
         self.results.running
     }
 
-    /// Lets later tests inherit, as `key`, all that a running test has done.
-    pub fn bequeath(&mut self, handle: u64, key: &Key) {
+    /// Lets later tests inherit, as `key`, all that the running tests have done.
+    pub fn bequeath(&mut self, key: &Key) {
+        let Some(handle) = self.window.frames().first().map(|frame| frame.epoch) else { return };
         let node = self.graph.intern(key);
         let inherited = |seen: &Node| self.graph.layer.keys[*seen as usize].0 != Kind::TopLevel;
         for seen in self.window.seen(handle).filter(inherited).collect::<Vec<_>>() {

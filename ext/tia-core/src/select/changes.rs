@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     map::{
-        key::{Kind, Node},
+        key::{Kind, Node, SEPARATOR},
         layer::Layer,
         store::Stored,
     },
+    parts::translations::STEP,
     path::{self, Globs},
     source::outline::Outline,
     tree::{Change, IGNORED},
@@ -29,7 +30,7 @@ const INERT: &[&str] = &[
     "**/.{rubocop,standard,reek,codeclimate,gitlab-ci,travis,yamllint,markdownlint,eslint,prettier,stylelint,codespell}*",
 ];
 
-fn is_inert(path: &str) -> bool {
+pub fn is_inert(path: &str) -> bool {
     static GLOBS: LazyLock<Globs> = LazyLock::new(|| Globs::new(INERT).expect("the globs are valid"));
     GLOBS.covers(path)
 }
@@ -62,6 +63,7 @@ impl Knowledge {
         {
             match kind {
                 Kind::File | Kind::Load if changed.contains(name) => drop(read.insert(name.to_owned())),
+                Kind::Part => read.extend(changed.get(file_of(name)).map(|&file| file.to_owned())),
                 Kind::Claim | Kind::Files if name != "**" => drop(globs.insert(name)),
                 _ => {}
             }
@@ -123,16 +125,23 @@ fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[
     let folders = moved.iter().flat_map(|path| path::folders(path));
     let folders = folders.filter(|folder| layer.snapshot.has_folder(folder) != now.has_folder(folder));
     let entries: Vec<&str> = moved.iter().copied().chain(folders).collect();
-    let data: Vec<&str> = moved.iter().copied().filter(|path| !path::is_ruby(path) && !is_inert(path)).collect();
+    let data: Vec<&str> = moved
+        .iter()
+        .copied()
+        .filter(|path| differing.contains(path) && !path::is_ruby(path) && !is_inert(path))
+        .collect();
+    let in_new_folder = |folder| outputs.contains(folder) && !layer.snapshot.has_folder(folder);
+    let is_output = |name: &str| outputs.contains(name) || path::folders(name).any(in_new_folder);
     let came_or_went = |path: &str| format!("{path} was added or removed");
 
     for (node, kind, name, id) in layer.numbered_keys() {
         let differs = || selector.observer.answer(selector.project, selector.tree, kind, name) != Some(id);
-        let is_input = || !outputs.contains(name) || layer.snapshot.digest(name).is_some();
+        let is_input = || !is_output(name) || layer.snapshot.digest(name).is_some();
         let is_forced = || selector.forced.iter().any(|file| file.0 == name);
         let cause = match kind {
             Kind::File => (is_input() && (differs() || is_forced())).then(|| format!("{name} changed")),
-            Kind::Entry => (!outputs.contains(name) && differs()).then(|| came_or_went(name)),
+            Kind::Entry => (!is_output(name) && differs()).then(|| came_or_went(name)),
+            Kind::Part => part_change(selector, layer, name, differing, differs),
             Kind::Variable => differs().then(|| format!("the environment variable {name} changed")),
             Kind::Listing => first_match(name, &entries, false).map(came_or_went),
             Kind::CodeListing => first_match(name, &data, false).map(came_or_went),
@@ -145,4 +154,30 @@ fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[
         };
         seeds.found.extend(cause.map(|cause| (node, cause.into())));
     }
+}
+
+fn file_of(part: &str) -> &str {
+    part.split(SEPARATOR).next().unwrap_or(part)
+}
+
+/// A file that is as it was need not be taken apart.
+fn part_change(
+    selector: &Selector,
+    layer: &Layer,
+    name: &str,
+    differing: &[&str],
+    differs: impl Fn() -> bool,
+) -> Option<String> {
+    let (file, part) = name.split_once(SEPARATOR)?;
+    let may_differ = layer.snapshot.digest(file).is_none()
+        || differing.contains(&file)
+        || layer.outputs.iter().any(|output| output == file);
+    let changed = selector.forced.iter().any(|forced| forced.0 == file) || (may_differ && differs());
+    changed.then(|| {
+        if part.is_empty() {
+            format!("{file} changed")
+        } else {
+            format!("{} changed in {file}", part.replace(STEP, "."))
+        }
+    })
 }

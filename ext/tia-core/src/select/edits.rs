@@ -330,7 +330,8 @@ impl<'a> Comparison<'a, '_> {
             let index = self.index();
             let ancestors =
                 index.superclasses(outline, outline.scope_of(unit)).into_iter().flat_map(|class| index.lineage(&class));
-            ancestors.for_each(|class| self.seeds.add(Kind::Heirs, &class, 0, cause));
+            let written = outline.scope_of(unit).superclass.iter().map(|path| path.trim_start_matches("::").to_owned());
+            ancestors.chain(written).for_each(|class| self.seeds.add(Kind::Heirs, &class, 0, cause));
         }
     }
 

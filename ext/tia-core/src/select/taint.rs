@@ -12,14 +12,14 @@ use crate::map::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Level {
+pub enum Level {
     /// Matters only to code that uses the module at test time.
     Shape,
     Full,
 }
 
 /// The level that a node takes from a dependency.
-fn pass(kind: Kind, dependency: Option<Kind>, level: Level) -> Option<Level> {
+pub fn pass(kind: Kind, dependency: Option<Kind>, level: Level) -> Option<Level> {
     match (kind, dependency, level) {
         (Kind::Load, Some(Kind::Load), _) => Some(Level::Shape),
         (Kind::Boot | Kind::Header | Kind::Writer | Kind::Load, _, Level::Shape) => None,

@@ -170,10 +170,7 @@ impl Builder<'_> {
 
     /// Adds a node to the draft's digest and facts. `unused` says that its value is thrown away.
     fn code(&mut self, node: &Syntax, draft: &mut Draft, unused: bool) {
-        for number in [node.kind, node.detail, node.text.len() as u32, node.children.len() as u32] {
-            draft.bytes.extend(number.to_le_bytes());
-        }
-        draft.bytes.extend_from_slice(&node.text);
+        node.write_head(&mut draft.bytes);
         match node.shape {
             Shape::Class | Shape::Module => return self.nested_module(node, draft),
             Shape::SingletonClass if opens_self(node) && self.is_in_body(draft) => {

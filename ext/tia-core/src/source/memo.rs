@@ -26,11 +26,22 @@ fn pattern(node: &Syntax, code: &Syntax) -> Option<Memo> {
             holder(node.chain_root(), code).filter(|_| computed)
         }
         Shape::Call if FETCHES.contains(&node.name()) && node.child(Shape::Block).is_some() => {
-            node.receiver().and_then(|receiver| holder(receiver.chain_root(), code))
+            node.receiver().map_or(Some(Memo::Receiver), |receiver| holder(receiver.chain_root(), code))
         }
-        Shape::Conditional | Shape::Logical => guard(node.children.first()?, code),
+        Shape::Conditional | Shape::Logical => guard(node.children.first()?, code).or_else(|| fallback(node, code)),
         _ => None,
     }
+}
+
+/// `find(key) || store(key, compute(key))`: a lookup of any kind, in code that stores into the receiver.
+fn fallback(node: &Syntax, code: &Syntax) -> Option<Memo> {
+    let stores = |inner: &Syntax| {
+        let on_self = matches!(inner.chain_root().shape, Shape::Variable | Shape::SelfValue) || inner.is_call_on_self();
+        let computed = inner.arguments().last().is_some_and(|value| !is_literal(value));
+        inner.shape == Shape::Call && ["store", "[]="].contains(&inner.name()) && on_self && computed
+    };
+    let asks = |inner: &Syntax| inner.shape == Shape::Super || LOOKUPS.contains(&inner.name());
+    (node.children.first()?.any(&asks) && code.any(&stores)).then_some(Memo::Receiver)
 }
 
 /// A condition that asks whether the work is done.

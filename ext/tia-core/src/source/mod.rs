@@ -8,4 +8,4 @@ pub mod index;
 mod memo;
 pub mod outline;
 mod roles;
-mod syntax;
+pub(crate) mod syntax;

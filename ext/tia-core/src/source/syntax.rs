@@ -114,6 +114,14 @@ impl<'a> Syntax<'a> {
         }
     }
 
+    /// Appends what the node means, without its children.
+    pub fn write_head(&self, bytes: &mut Vec<u8>) {
+        for number in [self.kind, self.detail, self.text.len() as u32, self.children.len() as u32] {
+            bytes.extend(number.to_le_bytes());
+        }
+        bytes.extend_from_slice(&self.text);
+    }
+
     pub fn any(&self, test: &impl Fn(&Syntax<'a>) -> bool) -> bool {
         test(self) || self.children.iter().any(|child| child.any(test))
     }

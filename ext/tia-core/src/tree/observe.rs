@@ -1,20 +1,30 @@
 //! Answers that a test got from outside Ruby code. The recorder stores them in keys; the selector asks again.
 
-use std::{collections::HashMap, ffi::OsString};
+use std::{
+    collections::HashMap,
+    ffi::OsString,
+    sync::{Arc, Mutex, OnceLock},
+};
 
 use super::Tree;
-use crate::{digest, map::key::Kind, project::Project};
+use crate::{
+    digest,
+    map::key::{Kind, SEPARATOR},
+    parts::Parts,
+    project::Project,
+};
 
 const SECRETS: &[&str] = &["SECRET", "TOKEN", "PASS", "KEY", "CREDENTIAL", "AUTH", "PRIVATE", "SALT", "DSN"];
 
 pub struct Observer {
     /// As at process start: suites set variables of their own.
     variables: HashMap<OsString, OsString>,
+    parts: Mutex<HashMap<String, Arc<OnceLock<Arc<Parts>>>>>,
 }
 
 impl Default for Observer {
     fn default() -> Self {
-        Self { variables: std::env::vars_os().collect() }
+        Self { variables: std::env::vars_os().collect(), parts: Mutex::default() }
     }
 }
 
@@ -28,8 +38,19 @@ impl Observer {
                 data.map_or(0, |data| if data.is_dir() { 2 } else { 1 })
             }
             Kind::Variable => self.variable(name),
+            Kind::Part => name.split_once(SEPARATOR).map(|(file, part)| self.parts(project, file).digest(part))?,
             _ => return None,
         })
+    }
+
+    /// A file is taken apart once. One that cannot be read has no parts.
+    pub fn parts(&self, project: &Project, file: &str) -> Arc<Parts> {
+        let read = || {
+            let bytes = project.absolute(file).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
+            Arc::new(bytes.map_or(Parts::Whole(0), |bytes| Parts::of(file, &bytes)))
+        };
+        let slot = self.parts.lock().map(|mut parts| parts.entry(file.into()).or_default().clone()).unwrap_or_default();
+        slot.get_or_init(read).clone()
     }
 
     fn variable(&self, name: &str) -> u64 {

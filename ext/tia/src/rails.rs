@@ -1,0 +1,60 @@
+//! The part of `Tia::Native` that `lib/tia/integrations` calls.
+
+use magnus::{Error, RArray, RModule, Value, function, prelude::*};
+
+use crate::{session, values, vm::Object};
+
+pub fn define(native: RModule) -> Result<(), Error> {
+    native.define_singleton_method("follow_schema", function!(follow_schema, 2))?;
+    native.define_singleton_method("query", function!(query, 1))?;
+    native.define_singleton_method("model", function!(model, 2))?;
+    native.define_singleton_method("fill", function!(fill, 2))?;
+    native.define_singleton_method("was_queried", function!(was_queried, 1))?;
+    native.define_singleton_method("follow_translations", function!(follow_translations, 1))?;
+    native.define_singleton_method("translate", function!(translate, 1))
+}
+
+fn text(value: Value) -> String {
+    values::text(value).unwrap_or_default()
+}
+
+fn follow_schema(paths: RArray, migrations: Value) {
+    let (paths, migrations) = (paths.into_iter().map(text).collect::<Vec<_>>(), text(migrations));
+    session::with(|session| session.recorder.follow_schema(&paths, &migrations));
+}
+
+fn query(sql: Value) {
+    session::on_event(|session| {
+        let site = session.site();
+        Object::of(sql).bytes().inspect(|sql| session.recorder.query(sql, site));
+    });
+}
+
+fn model(class: Value, table: Value) {
+    let table = text(table);
+    session::with(|session| Object::of(class).module_name().inspect(|class| session.recorder.model(class, &table)));
+}
+
+fn fill(table: Value, work: Value) {
+    let (table, work) = (text(table), text(work));
+    session::with(|session| session.recorder.fill(&table, &work));
+}
+
+fn was_queried(table: Value) -> bool {
+    let table = text(table);
+    session::with(|session| session.recorder.was_queried(&table)) == Some(true)
+}
+
+fn follow_translations(path: Value) -> bool {
+    values::path(path).and_then(|path| session::with(|session| session.recorder.follow_translations(&path)))
+        == Some(true)
+}
+
+/// Keys are symbols, or now and then numbers or booleans.
+fn translate(keys: RArray) {
+    let path = keys.into_iter().map(|key| values::text(key).unwrap_or_else(|| key.to_string())).collect();
+    session::on_event(|session| {
+        let site = session.site();
+        session.recorder.translate(path, site);
+    });
+}

@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module Tia
+  # Libraries that load something once and hand it to many tests. Each integration is installed when its library's
+  # module has been defined, so none of them loads a gem.
+  module Integrations
+    NAME = Module.instance_method(:name)
+    private_constant :NAME
+
+    @awaited = Hash.new { |all, name| all[name] = [] }
+    @moments = Hash.new { |all, moment| all[moment] = [] }
+
+    class << self
+      def start
+        %w[assets cache database factories fixtures runtime translations views].each { |name| require_relative "integrations/#{name}" }
+        @watch = TracePoint.new(:end) { |event| defined_now(event.self) }
+        @watch.enable
+        # Those that were defined before tia was.
+        @awaited.keys.filter_map { |name| Recorder::Foreign.loaded_module(name) }.each { |found| defined_now(found) }
+      end
+
+      def stop = @watch&.disable
+
+      # Calls the block with the module once a body of it has ended and it has the method, which may be private.
+      def await(name, method = nil, &block)
+        @awaited[name] << [method, block]
+      end
+
+      # The moments are :first_test and :finish.
+      def at(moment, &block) = @moments[moment] << block
+
+      def reach(moment) = @moments.delete(moment)&.each(&:call)
+
+      # A module whose methods do their work as the named work, out of sight of whoever calls them.
+      def unseen(work, *methods)
+        Module.new do
+          methods.each do |name|
+            define_method(name) { |*args, &block| Recorder.within(work) { super(*args, &block) } }
+            ruby2_keywords name
+          end
+        end
+      end
+
+      private
+
+      def own?(mod) = Native.is_project_file(Object.const_source_location(NAME.bind_call(mod))&.first)
+
+      def defined_now(mod)
+        waiting = @awaited.fetch(NAME.bind_call(mod), nil)
+        # In a library's own suite, its code is traced like any other.
+        return if waiting.nil? || waiting.empty? || own?(mod)
+
+        waiting.reject! do |method, block|
+          ready = !method || [mod, mod.singleton_class].any? { |owner| owner.method_defined?(method) || owner.private_method_defined?(method) }
+          Recorder.guard { block.call(mod) } if ready
+          ready
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+module Tia
+  module Integrations
+    # The first lookup loads every locale file. Each key belongs to the tests that ask for it, found or not.
+    module Translations
+      # Prepended to I18n::Backend::Base.
+      module LoadHooks
+        protected
+
+        # Only the Simple backend's lookups are followed.
+        def load_file(path, &)
+          work = "the translations in #{Native.project_name(path)}"
+          by_key = defined?(::I18n::Backend::Simple::Implementation) && is_a?(::I18n::Backend::Simple::Implementation)
+          Recorder.link([:boot, ""], [:work, work]) unless by_key && Native.follow_translations(path)
+          Recorder.within(work) { super(path, &) }
+        end
+      end
+
+      # Prepended to the modules that answer lookups.
+      module LookupHooks
+        protected
+
+        def lookup(locale, key, scope = [], options = {})
+          Recorder.guard { Native.translate(::I18n.normalize_keys(locale, key, scope, options[:separator])) }
+          super
+        end
+      end
+
+      # Prepended to the Simple backend, whose whole store some code takes.
+      module StoreHooks
+        def translations(*, **)
+          Native.translate([]) unless caller_locations(1, 1).first.path.include?("/i18n/backend/")
+          super
+        end
+      end
+
+      Integrations.await("I18n::Backend::Base", :load_file) { |base| base.prepend(LoadHooks) }
+      Integrations.await("I18n::Backend::Memoize", :lookup) { |memoize| memoize.prepend(LookupHooks) }
+      Integrations.await("I18n::Backend::Simple::Implementation", :lookup) do |simple|
+        simple.prepend(LookupHooks, StoreHooks)
+      end
+    end
+  end
+end
