@@ -130,7 +130,7 @@ fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[
         .copied()
         .filter(|path| differing.contains(path) && !path::is_ruby(path) && !is_inert(path))
         .collect();
-    let in_new_folder = |folder| outputs.contains(folder) && !layer.snapshot.has_folder(folder);
+    let in_new_folder = |folder: &str| outputs.contains(folder) && !layer.snapshot.has_folder(folder);
     let is_output = |name: &str| outputs.contains(name) || path::folders(name).any(in_new_folder);
     let came_or_went = |path: &str| format!("{path} was added or removed");
 
