@@ -5,6 +5,10 @@ require_relative "tia/recorder"
 
 # Test impact analysis: records what each test depends on, and skips the tests that no change can affect.
 module Tia
+  # Read now, since suites change their variables.
+  SHARDED = ENV.fetch("TIA", nil) != "off" && ENV.values_at("TIA_SHARD", "TIA_SPLIT").join != ""
+  private_constant :SHARDED
+
   class << self
     # Declares an input that tia cannot see being read: a path or a glob, absolute or relative to the project's root.
     # It counts for whatever is running: a test, a context hook, a file being loaded.
@@ -13,7 +17,8 @@ module Tia
       nil
     end
 
-    # Whether this process has left out a test. Checks that need the whole suite, such as a minimum coverage, ask this.
-    def partial? = Recorder.partial?
+    # Whether this process is a shard or has left out a test. Checks that need the whole suite, such as a minimum
+    # coverage, ask this.
+    def partial? = SHARDED || Recorder.partial?
   end
 end

@@ -1,12 +1,23 @@
-//! The closing line of a test process.
+//! Counts a run's work: its [`plan`] and [`split`] beforehand, its [`events`] and closing line meanwhile, and the
+//! history of [`runs`] and [`audit`]s afterwards.
+
+pub mod audit;
+pub mod events;
+pub mod plan;
+pub mod runs;
+pub mod split;
 
 use rustc_hash::FxHashSet;
 
 use super::Cause;
+use crate::map::layer::Outcome;
+use runs::Saving;
 
 #[derive(Debug, Default)]
 pub struct Tally {
     pub ran: usize,
+    ran_micros: u64,
+    failed: FxHashSet<String>,
     pub everything: Option<Cause>,
     pub warnings: Vec<String>,
     skipped: FxHashSet<(String, String)>,
@@ -24,9 +35,37 @@ impl Tally {
         self.skipped.len()
     }
 
-    pub fn lines(&self) -> Vec<String> {
+    /// A retry of a failed test is not another test.
+    pub fn run(&mut self, file: &str, id: &str, outcome: Outcome, micros: u64) {
+        let retry = !self.failed.is_empty() && self.failed.remove(&label(file, id));
+        (self.ran, self.ran_micros) = (self.ran + usize::from(!retry), self.ran_micros.saturating_add(micros));
+        self.failed.extend((outcome == Outcome::Failed).then(|| label(file, id)));
+    }
+
+    pub fn advice(&self) -> Option<String> {
+        (!self.failed.is_empty() && self.skipped() > 0).then(|| {
+            "a failing test may rely on one that was skipped: `tia run --all` rules that out, and `tia flaky --runs 1` \
+             finds the pair"
+                .into()
+        })
+    }
+
+    pub fn saving(&self, run: &str, commit: String) -> Saving {
+        Saving {
+            run: run.into(),
+            commit,
+            time: runs::now(),
+            ran: self.ran as u64,
+            ran_micros: self.ran_micros,
+            skipped: self.skipped() as u64,
+            saved_micros: self.saved_micros,
+            everything: self.everything.as_deref().map(String::from),
+        }
+    }
+
+    pub fn summary(&self) -> Option<String> {
         let ran = format!("ran {}", count(self.ran, "test"));
-        let summary = match (&self.everything, self.skipped()) {
+        match (&self.everything, self.skipped()) {
             (_, 0) if self.ran == 0 => None,
             (Some(cause), 0) => Some(format!("{ran} and skipped none: {cause}")),
             (None, 0) => Some(format!("{ran} and skipped none")),
@@ -34,8 +73,7 @@ impl Tally {
                 Some(format!("skipped {}, saving {}", count(skipped, "test"), duration(self.saved_micros)))
             }
             (_, skipped) => Some(format!("{ran} and skipped {skipped}, saving {}", duration(self.saved_micros))),
-        };
-        self.warnings.iter().cloned().chain(summary).collect()
+        }
     }
 }
 
@@ -49,4 +87,22 @@ pub fn duration(micros: u64) -> String {
         1..60 => format!("{:.1} s", micros as f64 / 1e6),
         seconds => format!("{} min {} s", seconds / 60, seconds % 60),
     }
+}
+
+/// A test as the command line names it.
+pub fn label(file: &str, id: &str) -> String {
+    format!("{file}[{id}]")
+}
+
+/// A label with its title, unless that only repeats the id.
+pub fn titled(label: &str, title: &str) -> String {
+    let repeats = title.is_empty() || label.ends_with(&format!("[{title}]"));
+    plain(&if repeats { label.into() } else { format!("{label} {title}") })
+}
+
+/// Text that stays on its line and cannot command a terminal.
+pub fn plain(text: &str) -> String {
+    text.chars()
+        .map(|char| if char.is_control() { char.escape_default().collect() } else { String::from(char) })
+        .collect()
 }
