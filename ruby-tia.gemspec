@@ -14,8 +14,8 @@ Gem::Specification.new do |spec|
 
   # Cargo refuses a manifest that declares a missing benchmark, so those ship too.
   spec.files = Dir.glob(
-    %w[Cargo.{toml,lock} LICENSE {README,CHANGELOG}.md exe/* lib/**/*.rb sig/**/*.rbs benches/**/*.rs
-       ext/*/{Cargo.toml,build.rs,extconf.rb} ext/*/{src,benches}/**/*.*],
+    %w[Cargo.{toml,lock} LICENSE {README,CHANGELOG}.md exe/* lib/**/*.{rb,html,css,js} sig/**/*.rbs
+       benches/**/*.rs ext/*/{Cargo.toml,build.rs,extconf.rb} ext/*/{src,benches}/**/*.*],
     base: __dir__
   )
   spec.bindir = "exe"

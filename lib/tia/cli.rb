@@ -13,6 +13,16 @@ module Tia
     class << self
       # Returns the exit status.
       def start(arguments, out: $stdout, err: $stderr)
+        dispatch(arguments, out, err).tap { out.flush }
+      rescue Errno::EPIPE
+        CLOSED_PIPE
+      rescue Interrupt
+        INTERRUPTED
+      end
+
+      private
+
+      def dispatch(arguments, out, err)
         word, *rest = arguments
         case word
         when "--version", "-v", "version" then out.puts("tia #{VERSION}")
@@ -24,8 +34,6 @@ module Tia
         err.puts("tia: #{e.message}", "Try `#{["tia", COMMANDS[word]&.word, "--help"].compact.join(" ")}`.")
         USAGE
       end
-
-      private
 
       def find(word)
         raise UsageError, "no command given; the commands are #{COMMANDS.keys.join(", ")}" unless word

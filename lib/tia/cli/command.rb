@@ -1,19 +1,28 @@
 # frozen_string_literal: true
 
+require_relative "../wording"
+require_relative "terminal"
+
 module Tia
   module CLI
     SUCCESS = 0
     FAILURE = 1
     USAGE = 2
+    NOTHING_SELECTED = 3
     NOT_EXECUTABLE = 126
     NOT_FOUND = 127
+    INTERRUPTED = 130
+    CLOSED_PIPE = 141
 
     EXIT_STATUSES = {
       SUCCESS => "Success, also when no test is affected",
-      FAILURE => "tia could not answer: bad settings, an unknown git ref, no native extension",
+      FAILURE => "A check failed, or tia could not answer: bad settings, an unknown git ref, no native extension",
       USAGE => "The command line is wrong",
+      NOTHING_SELECTED => "`tia select --exit-code` selected nothing",
       NOT_EXECUTABLE => "The command given to `tia run` cannot be executed",
-      NOT_FOUND => "The command given to `tia run` was not found"
+      NOT_FOUND => "The command given to `tia run` was not found",
+      INTERRUPTED => "Interrupted by Ctrl-C",
+      CLOSED_PIPE => "The reader of the output closed the pipe"
     }.freeze
 
     # A mistake on the command line.
@@ -25,6 +34,8 @@ module Tia
     # A subclass declares itself with `command` and `option`, and implements `call(operands, **options)`, which returns
     # the exit status.
     class Command
+      include Wording
+
       class << self
         attr_reader :word, :operands, :summary
 
@@ -90,17 +101,29 @@ module Tia
         end
       end
 
-      # Yields the project that the current folder is in.
-      def with_project
+      # Yields the project that the current folder is in. A slow request shows progress, unless that would get in the
+      # way of a prompt or of other output.
+      def with_project(progress: true)
         require_relative "../project"
-        yield Project.new
+        yield progress ? with_progress(Project.new) : Project.new
       rescue LoadError, StandardError => e
         raise unless e.is_a?(LoadError) || (defined?(Tia::Error) && e.is_a?(Tia::Error))
 
         raise Failure, e.message
       end
 
+      def with_progress(project)
+        terminal = Terminal.new(err)
+        label = "working on `#{self.class.word}`"
+        project.define_singleton_method(:ask) do |command, **options|
+          terminal.progress(label) { super(command, **options) }
+        end
+        project
+      end
+
       def say(message) = err.puts("tia: #{message}")
+
+      def paint(text, color, stream = out) = Terminal.new(stream).paint(text, color)
     end
   end
 end
