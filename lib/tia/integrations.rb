@@ -12,7 +12,7 @@ module Tia
 
     class << self
       def start
-        %w[assets cache database factories fixtures runtime translations views].each { |name| require_relative "integrations/#{name}" }
+        %w[assets cache database factories fixtures railties runtime translations views].each { |name| require_relative "integrations/#{name}" }
         @watch = TracePoint.new(:end) { |event| defined_now(event.self) }
         @watch.enable
         # Those that were defined before tia was.

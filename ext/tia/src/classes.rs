@@ -10,11 +10,13 @@ use crate::vm::{self, Object, Sort};
 
 /// Beyond this, objects count as old, which only makes more memos inherited.
 const MAX_BIRTHS: usize = 1 << 18;
+const RECENT: usize = 512;
 const IN_TEST: u32 = u32::MAX;
 
 /// Keyed by address, so that no object is kept alive. An entry goes when its address is used again.
-#[derive(Default)]
 pub struct Classes {
+    /// The entries of `known` that were last used, by a few bits of their keys.
+    recent: [(usize, Option<Class>); RECENT],
     /// A module as a receiver is keyed by its address plus one.
     known: FxHashMap<usize, Option<Class>>,
     /// The file whose load made each object, or [`IN_TEST`].
@@ -41,6 +43,16 @@ pub fn of_instances<'a>(class: Object) -> Ancestry<'a> {
     }
 }
 
+impl Default for Classes {
+    fn default() -> Self {
+        Self { recent: [(0, None); RECENT], known: FxHashMap::default(), births: FxHashMap::default() }
+    }
+}
+
+fn slot(key: usize) -> usize {
+    (key >> 5 ^ key >> 14 ^ key << 8) % RECENT
+}
+
 impl Classes {
     #[inline]
     pub fn of(&mut self, object: Object, recorder: &mut Recorder) -> Option<Class> {
@@ -49,15 +61,17 @@ impl Classes {
             self.forget_births();
         }
         let key = if object.sort() == Sort::Module { object.address() + 1 } else { object.class()?.address() };
-        match self.known.get(&key) {
-            Some(&class) => class,
-            None => self.learn(key, object, recorder),
+        match self.recent[slot(key)] {
+            (recent, class) if recent == key => class,
+            _ => self.learn(key, object, recorder),
         }
     }
 
     #[cold]
     fn learn(&mut self, key: usize, object: Object, recorder: &mut Recorder) -> Option<Class> {
-        *self.known.entry(key).or_insert(recorder.class(&ancestry(object)))
+        let class = *self.known.entry(key).or_insert_with(|| recorder.class(&ancestry(object)));
+        self.recent[slot(key)] = (key, class);
+        class
     }
 
     pub fn receiver(&mut self, object: Object, recorder: &mut Recorder, site: Option<Site>) -> Receiver {
@@ -69,8 +83,10 @@ impl Classes {
     }
 
     pub fn module_born(&mut self, module: Object) {
-        self.known.remove(&module.address());
-        self.known.remove(&(module.address() + 1));
+        for key in [module.address(), module.address() + 1] {
+            self.known.remove(&key);
+            self.recent[slot(key)].0 = 0;
+        }
     }
 
     pub fn instance_born(&mut self, object: Object, site: Option<Site>, in_test: bool) {
@@ -80,8 +96,17 @@ impl Classes {
         }
     }
 
+    /// A module was mixed into the object. Others share no part of an instance's ancestry that it could alter.
+    pub fn extended(&mut self, object: Object) {
+        match object.class().filter(|_| object.sort() == Sort::Instance) {
+            Some(singleton) => self.module_born(singleton),
+            None => self.forget(),
+        }
+    }
+
     pub fn forget(&mut self) {
         self.known.clear();
+        self.recent.fill((0, None));
     }
 
     /// Clearing takes time in proportion to capacity, which one big test must not make all others pay.

@@ -83,7 +83,7 @@ pub fn method_tracer(file: u32) -> Value {
 fn call(session: &mut Session, file: u32, event: Event) {
     let (line, site) = (event.line(), session.site());
     let Session { recorder, classes, .. } = session;
-    if site.is_none() && recorder.has_call(file, line) {
+    if site.is_none() && recorder.call_in_test(file, line) {
         let class = classes.of(event.receiver(), recorder);
         return recorder.use_class(class, None);
     }
@@ -156,7 +156,9 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
             if let Some(class) = classes.of(object, recorder) {
                 let site = callers.site();
                 recorder.use_class(Some(class), site);
-                classes.instance_born(object, site, recorder.is_in_test_itself());
+                if class.memoises || site.is_some() {
+                    classes.instance_born(object, site, recorder.is_in_test_itself());
+                }
             }
         }),
         Sort::Hidden | Sort::Inclusion => None,

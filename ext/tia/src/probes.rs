@@ -213,7 +213,7 @@ fn constant(probe: Probe, call: &Call) {
         let site = session.site();
         match probe {
             Probe::ConstantGet => session.recorder.look_up(&module, &name, site),
-            Probe::ConstantSet => session.recorder.set_constant(&name, site),
+            Probe::ConstantSet => session.recorder.set_constant(&module, &name, site),
             Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
             // Rails asks for descendants only to keep them up to date.
             _ if !session.callers.is_project_past(&["/descendants_tracker.rb", "/class/subclasses.rb"]) => {}
@@ -237,6 +237,6 @@ fn mix_in(call: &Call, base: Value, extends: bool) {
         };
         let is_named = ancestry.singleton || Object::of(base).module_name().is_some();
         session.recorder.mix_in(&module, &if is_named { ancestry } else { Default::default() });
-        session.classes.forget();
+        session.classes.extended(Object::of(attached.unwrap_or(base)));
     });
 }

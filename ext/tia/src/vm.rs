@@ -55,9 +55,10 @@ impl Object {
 
     #[inline]
     fn header(self) -> Option<(VALUE, VALUE)> {
-        // SAFETY: every value that is not a special constant starts with an RBasic.
-        (!rb_sys::macros::SPECIAL_CONST_P(self.0))
-            .then(|| unsafe { ((*(self.0 as *const RBasic)).flags, (*(self.0 as *const RBasic)).klass) })
+        let is_special = self.0 == 0 || self.0 & rb_sys::ruby_special_consts::RUBY_IMMEDIATE_MASK as VALUE != 0;
+        // SAFETY: every value that is not a special constant starts with an RBasic. Since Ruby 3.2, `nil` has an
+        // immediate's bits too.
+        (!is_special).then(|| unsafe { ((*(self.0 as *const RBasic)).flags, (*(self.0 as *const RBasic)).klass) })
     }
 
     #[inline]
@@ -67,12 +68,16 @@ impl Object {
 
     #[inline]
     pub fn sort(self) -> Sort {
-        match self.header() {
-            None => Sort::Hidden,
-            Some(_) if self.is(Type::RUBY_T_CLASS) || self.is(Type::RUBY_T_MODULE) => Sort::Module,
-            Some(_) if self.is(Type::RUBY_T_ICLASS) => Sort::Inclusion,
-            Some((_, class)) if class == 0 || self.is(Type::RUBY_T_IMEMO) => Sort::Hidden,
-            Some(_) => Sort::Instance,
+        let Some((flags, class)) = self.header() else { return Sort::Hidden };
+        let is = |wanted: Type| flags & Type::RUBY_T_MASK as VALUE == wanted as VALUE;
+        if is(Type::RUBY_T_CLASS) || is(Type::RUBY_T_MODULE) {
+            Sort::Module
+        } else if is(Type::RUBY_T_ICLASS) {
+            Sort::Inclusion
+        } else if class == 0 || is(Type::RUBY_T_IMEMO) {
+            Sort::Hidden
+        } else {
+            Sort::Instance
         }
     }
 

@@ -107,11 +107,14 @@ impl Recorder {
     pub(super) fn report(&mut self) {
         self.settle_boot();
         let (Some(parent), layer) = (&mut self.family.parent, &self.graph.layer) else { return };
-        let key = |node| match layer.key(node) {
-            Key { kind: Kind::Boot, .. } => Key::new(Kind::Child, "", std::process::id().into()),
-            key => key,
+        let child = || Key::new(Kind::Child, "", std::process::id().into());
+        let link = |&(from, to): &(Node, Node)| match (layer.key(from), layer.key(to)) {
+            // What a child writes or loads stays in the child.
+            (from, to) if from.kind == Kind::Boot || matches!(to.kind, Kind::Writer | Kind::Load) => Report::Link(child(), to),
+            (from, to) if to.kind == Kind::Boot => Report::Link(from, child()),
+            (from, to) => Report::Link(from, to),
         };
-        let links = layer.edges[parent.edges_sent..].iter().map(|&(from, to)| Report::Link(key(from), key(to)));
+        let links = layer.edges[parent.edges_sent..].iter().map(link);
         parent.waiting.extend(links.chain(layer.outputs[parent.outputs_sent..].iter().cloned().map(Report::Wrote)));
         (parent.edges_sent, parent.outputs_sent) = (layer.edges.len(), layer.outputs.len());
         if !parent.waiting.is_empty() {
@@ -155,6 +158,7 @@ impl Recorder {
     }
 
     pub fn before_spawn(&mut self, command: &Command, reader: &Reader, site: Option<Site>) {
+        self.note_spawn(command);
         self.family.starting = None;
         let mut arguments = command.redirections.clone();
         for program in command.programs() {
@@ -235,7 +239,9 @@ impl Recorder {
                     }
                 }
                 Report::Link(from, to) => {
-                    let (from, to) = (self.graph.intern(&from), self.graph.intern(&to));
+                    // A child's variables are the parent's, or else are set by the test.
+                    let to = if to.kind == Kind::Variable { self.node(&to) } else { self.graph.intern(&to) };
+                    let from = self.graph.intern(&from);
                     self.graph.link(from, to);
                 }
                 Report::Wrote(name) => self.add_output(&name),

@@ -10,7 +10,7 @@ use crate::{
     source::{
         facts::{Memo, ON_SELF},
         index::{Place, Target},
-        outline::{Role, TOP, Timing, split},
+        outline::{OBJECT, Role, TOP, Timing, join},
     },
 };
 
@@ -69,6 +69,8 @@ pub struct Class {
     pub node: Node,
     /// The runner builds and asks these between tests, which makes them no part of boot.
     pub test_case: bool,
+    /// Its instances can hold memos, so their age matters.
+    pub memoises: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,11 +91,15 @@ fn is_core(name: &str) -> bool {
 }
 
 impl Recorder {
-    /// The hot path: whether a call in a test, outside any load, adds nothing.
+    /// The hot path: a call in a test, outside any load. Returns false if [`Self::call`] must see to it.
     #[inline]
-    pub fn has_call(&self, file: u32, line: u32) -> bool {
+    pub fn call_in_test(&mut self, file: u32, line: u32) -> bool {
         let node = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
-        node.is_some_and(|&node| self.window.has(node)) && self.results.running > 0
+        let Some(&node) = node.filter(|&&node| node != UNKNOWN && self.results.running > 0) else { return false };
+        if self.project.config.granularity == Granularity::Method {
+            self.touch(node, None);
+        }
+        true
     }
 
     #[inline]
@@ -127,7 +133,9 @@ impl Recorder {
         if outside_tests && self.code.judged.insert((site, node, class, receiver.young)) {
             for unit in self.code.called[&node].clone() {
                 self.read_on_self((file, unit), class, site);
-                site.inspect(|&site| self.write_during_load((file, unit), receiver, site));
+                if let Some(site) = site.filter(|site| !self.loads.scripts.contains(&site.file)) {
+                    self.write_during_load((file, unit), receiver, site);
+                }
             }
         }
     }
@@ -220,7 +228,7 @@ impl Recorder {
             let node = self.graph.node(Kind::Class, "", digest::short(model.as_bytes()));
             self.graph.link_to(node, Kind::Named, model);
             ancestry.mixins.iter().filter(ours).for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
-            return Some(Class { node, test_case: false });
+            return Some(Class { node, test_case: false, memoises: false });
         }
         let mixins: Vec<&str> = ancestry.mixins.iter().filter(ours).copied().collect();
         if classes.is_empty() && mixins.is_empty() && !ancestry.is_test_case() {
@@ -233,7 +241,8 @@ impl Recorder {
         classes.first().inspect(|own| self.graph.link_to(node, Kind::Named, own));
         classes.iter().for_each(|class| self.graph.link_to(node, part, class));
         mixins.iter().for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
-        Some(Class { node, test_case: ancestry.is_test_case() })
+        let memoises = classes.iter().chain(&mixins).any(|module| self.index.memoises(module));
+        Some(Class { node, test_case: ancestry.is_test_case(), memoises })
     }
 
     pub fn defines(&self, module: &str) -> bool {
@@ -274,8 +283,10 @@ impl Recorder {
         self.touch(node, site);
     }
 
-    pub fn set_constant(&mut self, name: &str, site: Option<Site>) {
-        site.inspect(|&site| self.written_at(&Key::new(Kind::Name, split(name).1, 0), site));
+    pub fn set_constant(&mut self, module: &str, name: &str, site: Option<Site>) {
+        let Some(site) = site else { return };
+        self.written_at(&Key::new(Kind::Name, name, 0), site);
+        self.written_at(&Key::new(Kind::Constant, join(module, name), 0), site);
     }
 
     /// Code asked for a class's descendants, or a project module's constants.
@@ -294,7 +305,13 @@ impl Recorder {
             None => digest::short(format!("{caller:?} {constants:?}").as_bytes()),
         };
         let node = self.graph.node(Kind::Eval, file.unwrap_or(""), id);
-        constants.iter().for_each(|path| self.graph.link_to(node, Kind::Lookup, &format!("{SEPARATOR}{path}")));
+        // Nothing tells in which module a string is evaluated, but Bundler's files are in none.
+        let module = if template.is_some_and(|name| name.ends_with(".gemspec") || name.contains("Gemfile")) {
+            OBJECT
+        } else {
+            ""
+        };
+        constants.iter().for_each(|path| self.graph.link_to(node, Kind::Lookup, &format!("{module}{SEPARATOR}{path}")));
         if let Some(name) = template {
             let content = self.node(&Key::new(Kind::File, name, 0));
             self.graph.link(node, content);

@@ -13,6 +13,8 @@ pub struct Graph {
     names: FxHashMap<String, u32>,
     nodes: FxHashMap<(Kind, u32, u64), Node>,
     edges: FxHashSet<(Node, Node)>,
+    /// For each node, the last one that was linked to it. A memo repeats its links at every call.
+    last_dependent: Vec<Node>,
 }
 
 impl Graph {
@@ -30,6 +32,7 @@ impl Graph {
         let key = (kind, self.name(name), id);
         *self.nodes.entry(key).or_insert_with(|| {
             self.layer.keys.push(key);
+            self.last_dependent.push(Node::MAX);
             self.layer.keys.len() as Node - 1
         })
     }
@@ -39,7 +42,8 @@ impl Graph {
     }
 
     pub fn link(&mut self, from: Node, to: Node) {
-        if from != to && self.edges.insert((from, to)) {
+        let repeated = std::mem::replace(&mut self.last_dependent[to as usize], from) == from;
+        if !repeated && from != to && self.edges.insert((from, to)) {
             self.layer.edges.push((from, to));
         }
     }

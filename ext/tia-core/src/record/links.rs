@@ -62,8 +62,12 @@ impl Linker<'_> {
                 let (module, path) = name.split_once(SEPARATOR).unwrap_or(("", &name));
                 let mut meaning = self.index.resolve_in(&[module, OBJECT], path);
                 if module.is_empty() {
-                    meaning =
-                        Meaning { found: [self.index.guess(path), meaning.found].concat(), settled: false, ..meaning };
+                    meaning = Meaning {
+                        found: [self.index.guess(path), meaning.found].concat(),
+                        settled: false,
+                        at_top: false,
+                        ..meaning
+                    };
                 }
                 self.constant(path, meaning);
             }
@@ -157,7 +161,9 @@ impl Linker<'_> {
             meaning.found = self.index.guess(path);
         }
         meaning.found.iter().chain(&meaning.through).for_each(|name| self.to(Kind::Constant, name));
-        if !meaning.settled {
+        if meaning.at_top && !path.trim_start_matches("::").contains("::") {
+            self.to(Kind::Constant, first);
+        } else if !meaning.settled {
             let segments = path.split("::").filter(|segment| segment.starts_with(char::is_uppercase));
             segments.for_each(|segment| self.to(Kind::Name, segment));
         }

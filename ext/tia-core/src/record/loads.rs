@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Recorder, Site, links};
 use crate::{
@@ -14,6 +14,8 @@ use crate::{
 pub(super) struct Tables {
     /// For each loaded file, whether it was loaded on demand, so that only some runs would load it.
     lazy: FxHashMap<u32, bool>,
+    /// Files that a test runs as scripts. What their top level writes is that test's doing, not the program's set-up.
+    pub scripts: FxHashSet<u32>,
 }
 
 /// What the binding is to do with a compiled file.
@@ -85,7 +87,11 @@ impl Recorder {
             self.inherit(&Key::new(kind, name.as_str(), 0), private, site);
         }
         self.link_load(file, is_test_file, site);
-        self.link_writes(file);
+        if private || self.is_nested() {
+            self.loads.scripts.insert(file);
+        } else {
+            self.link_writes(file);
+        }
         self.report_load(&name);
         Loaded::Source(file)
     }

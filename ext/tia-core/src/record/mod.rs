@@ -92,8 +92,13 @@ impl Recorder {
     /// Makes whatever is running depend on the node.
     #[inline]
     pub fn touch(&mut self, node: Node, site: Option<Site>) {
+        if site.is_some() || !self.window.has(node) {
+            self.touch_anew(node, site);
+        }
+    }
+
+    fn touch_anew(&mut self, node: Node, site: Option<Site>) {
         match site {
-            None if self.window.has(node) => return,
             None => self.window.add(node),
             Some(site) => self.touch_at(node, site),
         }

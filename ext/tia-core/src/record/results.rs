@@ -226,7 +226,7 @@ impl Recorder {
 fn head(project: &crate::project::Project) -> Head {
     let time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64);
     Head {
-        run: env::var("TIA_RUN").unwrap_or_else(|_| format!("{time:x}")),
+        run: crate::select::tally::runs::name(time),
         commit: git::head(project).map(|(id, _)| id).unwrap_or_default(),
         job: JOB_VARIABLES.iter().find_map(|name| env::var(name).ok()).unwrap_or_default(),
         time,

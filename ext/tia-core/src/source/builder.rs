@@ -36,6 +36,7 @@ pub fn build(root: &Syntax, context: &[u8]) -> Outline {
     let mut builder = Builder { outline: Outline { parsed: true, scopes: vec![top], units: Vec::new() }, context };
     builder.body(&root.children, TOP);
     builder.assign_ids();
+    builder.outline.units.shrink_to_fit();
     builder.outline
 }
 
@@ -122,6 +123,10 @@ impl Builder<'_> {
             draft.facts.memo = Some(Memo::Unseen);
         } else if timing != Timing::Now && (outer.depth.is_some() || name == "define_method") {
             draft.facts.memo = memo::find(node);
+        }
+        // Calls matter only in code that a load may run, and test files are mostly blocks that it does not.
+        if timing == Timing::Later {
+            (draft.facts.calls, draft.facts.sends) = Default::default();
         }
         outer.facts.shares_locals |= draft.facts.shares_locals;
         self.close(draft);

@@ -176,6 +176,7 @@ impl Facts {
         fn tidy<T: Ord>(list: &mut Vec<T>) {
             list.sort_unstable();
             list.dedup();
+            list.shrink_to_fit();
         }
         tidy(&mut self.reads);
         tidy(&mut self.writes);

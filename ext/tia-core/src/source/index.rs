@@ -27,6 +27,7 @@ pub struct Index {
     /// Superclasses and mixins.
     parents: FxHashMap<String, Vec<String>>,
     superclasses: FxHashSet<String>,
+    memoising: FxHashSet<String>,
 }
 
 /// What a constant path may mean. The index also holds files that are never loaded, so there can be several answers.
@@ -37,6 +38,8 @@ pub struct Meaning {
     pub through: Vec<String>,
     /// No new definition could come between the reference and what it means.
     pub settled: bool,
+    /// The reference is in no module, so only a constant of its very name can answer it.
+    pub at_top: bool,
 }
 
 /// The part of the program that a unit helps to make up.
@@ -91,6 +94,9 @@ impl Index {
                     Some(known) => *known |= on_self,
                     None => drop(self.read.insert(last.into(), on_self)),
                 }
+            }
+            if unit.facts.memo.is_some() {
+                self.memoising.extend(outline.scope_of(unit).modules.iter().cloned());
             }
             if let Role::Method(method) = &unit.role {
                 self.methods.entry(name_hash(method.name.as_bytes())).or_default().push((file, number));
@@ -176,6 +182,11 @@ impl Index {
         self.parents.get(module).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the module has memoising code, or has code that the index cannot place.
+    pub fn memoises(&self, module: &str) -> bool {
+        self.memoising.contains(module) || self.scopes(module).is_empty()
+    }
+
     pub fn has_heirs(&self, class: &str) -> bool {
         self.superclasses.contains(class)
     }
@@ -211,7 +222,7 @@ impl Index {
         let own = join(innermost, path);
         let lexical = nesting.iter().map(|module| join(module, path));
         let inherited = self.lineage(innermost).into_iter().skip(1).map(|module| join(&module, path));
-        let mut meaning = Meaning { settled: self.defines(&own), ..Meaning::default() };
+        let mut meaning = Meaning { settled: self.defines(&own), at_top: *innermost == OBJECT, ..Meaning::default() };
         meaning.found = lexical.chain(inherited).filter(|name| self.defines(name)).collect();
         // What is written in the very module cannot be missing while that module's code runs.
         if meaning.settled && self.scopes(innermost).len() <= 1 {
