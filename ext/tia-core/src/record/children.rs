@@ -110,7 +110,9 @@ impl Recorder {
         let child = || Key::new(Kind::Child, "", std::process::id().into());
         let link = |&(from, to): &(Node, Node)| match (layer.key(from), layer.key(to)) {
             // What a child writes or loads stays in the child.
-            (from, to) if from.kind == Kind::Boot || matches!(to.kind, Kind::Writer | Kind::Load) => Report::Link(child(), to),
+            (from, to) if from.kind == Kind::Boot || matches!(to.kind, Kind::Writer | Kind::Load) => {
+                Report::Link(child(), to)
+            }
             (from, to) if to.kind == Kind::Boot => Report::Link(from, child()),
             (from, to) => Report::Link(from, to),
         };
