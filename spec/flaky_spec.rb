@@ -120,9 +120,15 @@ RSpec.describe "flaky tests" do
       expect(tia_rspec).to have_attributes(status: 0, ran: %w[prepares relies])
       expect(tia("explain", "prepares").out).to include("spec/app_spec.rb[1:2] needs it to run first")
 
+      edit "spec/app_spec.rb", '  it("prepares")', %(it("moves the rest") {}\nit("prepares"))
+      record
+      edit "lib/app.rb", "!false", "!nil"
+      expect(tia_rspec).to have_attributes(status: 0, ran: include("prepares", "relies"))
+
       edit "spec/app_spec.rb", "expect($ready)", "expect(true)"
       expect(repeat(1)[:tests]).to be_empty
-      expect(tia("select", "--format", "ids").out).to eq("spec/app_spec.rb[1:2]\n")
+      edit "lib/app.rb", "!nil", "1.odd?"
+      expect(tia_rspec.ran).to eq(%w[relies])
     end
 
     it "names the path that two tests wrote at once" do

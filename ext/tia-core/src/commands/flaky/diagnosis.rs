@@ -107,6 +107,9 @@ impl<'a> Case<'a> {
         let clocks: BTreeSet<_> = alone.iter().flat_map(|attempt| &attempt.clocks).collect();
         let told = clocks.iter().take(MAX_CLOCKS).map(|clock| format!("it calls {clock}"));
         let mut evidence = vec![format!("alone, it failed {failures} of {}", count(alone.len(), "time"))];
+        if failures == alone.len() && passes_alone {
+            evidence.push("a retry then turned it green".into());
+        }
         evidence.extend(told);
 
         if failures == 0 {

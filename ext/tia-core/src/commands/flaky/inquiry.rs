@@ -18,7 +18,7 @@ use crate::{
     error::{Result, at},
     path,
     project::Project,
-    select::selection::findings::{self, Finding, Name, Pinned},
+    select::selection::findings::{Finding, Findings, Name, Pinned},
     tree::{Snapshot, Tree},
 };
 
@@ -106,7 +106,7 @@ impl Inquiry {
             }
         }
         rows.sort_by(|a, b| a.name.cmp(&b.name));
-        let warnings = keep(project, &code, &rows, &cleared).into_iter().collect();
+        let warnings = keep(project, &code, &runs, &rows, &cleared).into_iter().collect();
         let runs = (1..).zip(&runs).map(|(number, log)| self.summarize(project, number, log)).collect::<Result<_>>()?;
         Ok(Step::Report { runs, tests: rows, warnings })
     }
@@ -192,7 +192,7 @@ fn suspects<'a>(runs: &'a [Log], marked: &[Name]) -> Vec<(&'a Name, bool)> {
 }
 
 /// Stores the findings. Returns a warning if it does not.
-fn keep(project: &Project, before: &Snapshot, rows: &[Row], cleared: &[&Name]) -> Option<String> {
+fn keep(project: &Project, before: &Snapshot, runs: &[Log], rows: &[Row], cleared: &[&Name]) -> Option<String> {
     let tree = Tree::scan(project);
     if let Some(change) = before.changes_to(&code(&tree)).iter().find(|change| change.old.is_some()) {
         return Some(format!(
@@ -200,14 +200,21 @@ fn keep(project: &Project, before: &Snapshot, rows: &[Row], cleared: &[&Name]) -
             change.path
         ));
     }
-    let mut kept = findings::load(&project.store).unwrap_or_default();
-    // A test that now passes alone needs no other. Any other cause may only have stayed hidden.
-    kept.retain(|Finding { test: Pinned { name, .. }, needs, .. }| {
-        let is_outdated = rows.iter().any(|row| row.name == *name) || (cleared.contains(&name) && !needs.is_empty());
-        !is_outdated && project.absolute(&name.file).is_some_and(|file| file.exists())
-    });
+    let mut findings = Findings::load(&project.store);
     let time = SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64);
-    kept.extend(rows.iter().filter(|row| row.cause != Cause::Broken.word()).map(|row| Finding {
+    // A test that now passes alone needs no other, nor does one that is gone. Other causes may only have stayed hidden.
+    let is_outdated = |finding: &&Finding| {
+        let attempts = runs.iter().flat_map(|log| &log.attempts);
+        let mut in_file = attempts.filter(|attempt| attempt.name.file == finding.test.name.file).peekable();
+        let was_edited_and_run = in_file.peek().is_some() && !finding.test.is_exact(&tree);
+        in_file.find(|attempt| attempt.title == finding.title).map_or(was_edited_and_run, |attempt| {
+            let is_moved = attempt.name != finding.test.name;
+            cleared.contains(&&attempt.name) || (is_moved && rows.iter().any(|row| row.name == attempt.name))
+        })
+    };
+    let outdated = findings.standing().filter(|finding| !finding.needs.is_empty()).filter(is_outdated);
+    let withdrawn: Vec<_> = outdated.map(|finding| Finding { time, withdrawn: true, ..finding.clone() }).collect();
+    let found = rows.iter().filter(|row| row.cause != Cause::Broken.word()).map(|row| Finding {
         test: Pinned::new(row.name.clone(), &tree),
         title: row.title.clone(),
         time,
@@ -217,6 +224,8 @@ fn keep(project: &Project, before: &Snapshot, rows: &[Row], cleared: &[&Name]) -
         evidence: row.evidence.clone(),
         command: row.command.clone(),
         needs: row.needs.iter().map(|name| Pinned::new(name.clone(), &tree)).collect(),
-    }));
-    findings::save(&project.store, &kept).err().map(|error| format!("cannot keep the results: {error}"))
+        withdrawn: false,
+    });
+    withdrawn.into_iter().chain(found).for_each(|finding| findings.add(finding));
+    findings.save(&project.store).err().map(|error| format!("cannot keep the results: {error}"))
 }

@@ -1,17 +1,17 @@
-//! What `tia flaky --runs` found out. The map keeps only a test's newest records, so this is a file of its own.
+//! What `tia flaky --runs` found out. The map keeps only a test's newest records, so this has files of its own.
 
-use std::{fmt, fs, io::ErrorKind};
+use std::{collections::BTreeMap, fmt, fs, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     digest,
-    error::{Error, Result, at},
-    map::store::Store,
+    error::Result,
+    map::store::{self, Store},
     tree::Tree,
 };
 
-const FILE: &str = "flaky.json";
+const EXTENSION: &str = "flaky";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Name {
@@ -61,17 +61,51 @@ pub struct Finding {
     pub command: Option<String>,
     /// The tests that must run before it.
     pub needs: Vec<Pinned>,
+    /// It no longer holds. It stays so that a merge cannot bring it back.
+    pub withdrawn: bool,
 }
 
-pub fn load(store: &Store) -> Result<Vec<Finding>> {
-    let path = store.folder.join(FILE);
-    match fs::read(&path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(Vec::new()),
-        read => serde_json::from_slice(&read.map_err(at(&path))?)
-            .map_err(|_| Error::Message(format!("{} is damaged", path.display()))),
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// The newest for each test.
+    newest: BTreeMap<Name, Finding>,
+    files: Vec<PathBuf>,
+    pub unreadable: Vec<PathBuf>,
+}
+
+impl Findings {
+    /// Merged maps leave several files.
+    pub fn load(store: &Store) -> Self {
+        let mut findings = Self { files: store.files(&[EXTENSION]), ..Self::default() };
+        for path in findings.files.clone() {
+            match store::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Vec<Finding>>(&bytes).ok()) {
+                Some(list) => list.into_iter().for_each(|finding| findings.add(finding)),
+                None => findings.unreadable.push(path),
+            }
+        }
+        findings
     }
-}
 
-pub fn save(store: &Store, findings: &[Finding]) -> Result<()> {
-    store.write(FILE, &serde_json::to_vec_pretty(findings)?)
+    pub fn add(&mut self, finding: Finding) {
+        if self.newest.get(&finding.test.name).is_none_or(|known| known.time <= finding.time) {
+            self.newest.insert(finding.test.name.clone(), finding);
+        }
+    }
+
+    pub fn standing(&self) -> impl Iterator<Item = &Finding> {
+        self.newest.values().filter(|finding| !finding.withdrawn)
+    }
+
+    /// Replaces the files that were read with one.
+    pub fn save(&self, store: &Store) -> Result<()> {
+        let bytes = serde_json::to_vec_pretty(&self.newest.values().collect::<Vec<_>>())?;
+        let time = self.newest.values().map(|finding| finding.time).max().unwrap_or_default();
+        let name = format!("{time}-{:016x}.{EXTENSION}", digest::short(&bytes));
+        if !self.newest.is_empty() {
+            store.write(&name, &bytes)?;
+        }
+        // Another process may have replaced them already.
+        self.files.iter().filter(|path| !path.ends_with(&name)).for_each(|path| drop(fs::remove_file(path)));
+        Ok(())
+    }
 }

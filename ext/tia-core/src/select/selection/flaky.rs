@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::{
     Selection, TestState,
-    findings::{self, Finding, Pinned},
+    findings::{Finding, Findings, Pinned},
     history::probation,
 };
 use crate::{
@@ -30,7 +30,7 @@ pub struct Flaky {
 }
 
 impl Selection {
-    /// The flaky tests and those known to need another, by file and id. Titles need [`Judged::read_titles`].
+    /// The flaky tests and those known to need another, by file and id. Call [`Judged::read_titles`] first.
     pub fn flaky(&self, layers: &[Judged]) -> Vec<Flaky> {
         let mut list = Vec::new();
         for (file, state) in &self.files {
@@ -38,7 +38,8 @@ impl Selection {
                 let title = title(layers, test.record);
                 let finding = self.findings.iter().find(|finding| {
                     let name = &finding.test.name;
-                    name.file == *file && name.id == id && (title.is_empty() || finding.title == title)
+                    // A test that needs another is followed when an edit moves it.
+                    name.file == *file && finding.title == title && (name.id == id || !finding.needs.is_empty())
                 });
                 if test.flaky || finding.is_some_and(|finding| !finding.needs.is_empty()) {
                     list.push(Flaky::new([file, id, title], test, finding, layers));
@@ -50,10 +51,12 @@ impl Selection {
     }
 
     pub(super) fn heed_findings(&mut self, project: &Project, tree: &Tree, layers: &[Judged]) {
-        let findings = findings::load(&project.store).unwrap_or_else(|error| {
-            self.warnings.push(format!("{error}, so what `tia flaky --runs` found is not used"));
-            Vec::new()
-        });
+        let stored = Findings::load(&project.store);
+        self.warnings.extend(stored.unreadable.iter().map(|path| {
+            let name = path.strip_prefix(&project.root).unwrap_or(path).display();
+            format!("{name} cannot be read, so what `tia flaky --runs` found is not used")
+        }));
+        let findings: Vec<_> = stored.standing().cloned().collect();
         for finding in findings.iter().filter(|finding| finding.failures > 0) {
             let name = &finding.test.name;
             let Some(test) = self.files.get_mut(&name.file).and_then(|file| file.tests.get_mut(&name.id)) else {
