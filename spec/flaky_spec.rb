@@ -114,7 +114,9 @@ RSpec.describe "flaky tests" do
 
     it "keeps a test together with the one that it needs, until it no longer does" do
       write_suite "def wanted = true", { prepares: "$ready = true", relies: "expect($ready).to be(wanted)" }
-      expect(selected_after_edit("true", "!false")).to eq(%w[relies])
+      record
+      edit "lib/app.rb", "true", "!false"
+      expect(tia_rspec).to have_attributes(failed: %w[relies], err: include("may rely on one that was skipped"))
       run = tia("flaky", "--runs", "1", "--", *SampleProject::RSPEC)
       expect(run).to have_attributes(status: 1, out: include("cause: order", "passes after spec/app_spec.rb[1:1]"))
       expect(tia_rspec).to have_attributes(status: 0, ran: %w[prepares relies])

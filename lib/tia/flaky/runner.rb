@@ -39,7 +39,7 @@ module Tia
       def only(tests, seed:)
         in_folder do
           log = File.join(@folder, "trial")
-          status = trial(tests, seed, log)
+          status = trial(tests.map { |test| test.delete_prefix("./").delete_prefix("#{@project.root}/") }, seed, log)
           raise Error, "the command ran none of these tests" if status.zero? && File.empty?(log)
 
           status
