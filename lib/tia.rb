@@ -5,8 +5,11 @@ require_relative "tia/recorder"
 
 # Test impact analysis: records what each test depends on, and skips the tests that no change can affect.
 module Tia
-  # Read now, since suites change their variables.
-  SHARDED = ENV.fetch("TIA", nil) != "off" && ENV.values_at("TIA_SHARD", "TIA_SPLIT").join != ""
+  # Read now, since suites change their variables. A worker of parallel_tests cannot tell what the others skipped.
+  SHARDED = ENV.fetch("TIA", nil).then do |mode|
+    (mode != "off" && ENV.values_at("TIA_SHARD", "TIA_SPLIT").join != "") ||
+      (mode == "select" && ENV["PARALLEL_TEST_GROUPS"].to_i > 1)
+  end
   private_constant :SHARDED
 
   class << self

@@ -36,6 +36,7 @@ RSpec.describe "shards and plans" do
     expect(%w[1/2 2/2].map { |shard| tia("select", "--shard", shard).out.split })
       .to eq([%w[spec/c_spec.rb], %w[spec/a_spec.rb spec/b_spec.rb]])
     expect(%w[1/2 2/2].map { |shard| rspec_with("--shard", shard).ran }).to eq([%w[c], %w[a b]])
+    expect(%w[1/2 2/2].flat_map { |shard| rspec_with("--all", "--shard", shard).ran }).to eq(%w[c a b d])
   end
 
   it "filters by TIA_SHARD alone, giving unexpected and tagged tests to one shard" do

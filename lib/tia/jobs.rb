@@ -19,8 +19,6 @@ module Tia
         turn = Lock.new(err) if lock
         turn&.acquire
         Dir.mktmpdir("tia-jobs", &)
-      rescue Interrupt
-        128 + Signal.list.fetch("INT")
       ensure
         turn&.release
       end
@@ -40,6 +38,7 @@ module Tia
     # Returns the exit status.
     def run(command, variables:, workers:)
       handlers = SIGNALS.to_h { |signal| [signal, trap(signal) { @signals << signal }] }
+      trap("HUP", "IGNORE") if handlers["HUP"] == "IGNORE" # Under nohup.
       start(command, variables, workers)
       supervise
       conclude

@@ -9,12 +9,10 @@ module Tia
       option "--since REF", "Add what the diff from the merge base with REF touches"
       option "--all", "Select every test"
       option "--shard I/N", "Print only the Ith of N parts, which take about equally long"
-      option "--machine-time SECONDS", Float, "In JSON, the test time that is worth a machine (60)"
+      option "--machine-time S", Float, "In JSON, the seconds of tests that are worth a machine (60)"
       option "--max-machines N", "In JSON, the most machines to suggest"
       option "--if-empty TEXT", "Print TEXT in place of an empty list"
       option "--exit-code", "Exit with status 3 if nothing is selected"
-
-      NOTHING_SELECTED = 3
 
       def call(operands, format: "files", if_empty: nil, exit_code: false, **)
         raise UsageError, "unexpected argument #{operands.first.inspect}" if operands.any?
@@ -70,14 +68,6 @@ module Tia
 
         say("#{files}; #{count(selection[:skipped], "test")} can be skipped, " \
             "saving about #{duration(selection[:skipped_seconds])}")
-      end
-
-      def count(number, noun) = "#{number} #{noun}#{"s" unless number == 1}"
-
-      def duration(seconds)
-        return "#{(seconds * 1000).round} ms" if seconds < 1
-
-        seconds < 60 ? "#{seconds.round(1)} s" : "#{seconds.round / 60} min #{seconds.round % 60} s"
       end
     end
   end

@@ -72,7 +72,7 @@ fn select(project: &Project, request: &Value) -> Result<Value> {
 
 fn make(project: &Project, mut selector: Selector, shard: Option<Shard>, options: &Options) -> Result<Plan> {
     selector.since(options.since.as_deref())?;
-    let (mut layers, warnings) = selector.judge();
+    let (mut layers, warnings) = split::judge(&selector, shard);
     plan::force(project, &mut layers, options.all);
     let tree = selector.tree();
     let selection = Selection::new(project, tree, &layers, warnings);

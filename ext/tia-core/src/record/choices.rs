@@ -19,7 +19,7 @@ use crate::{
             audit::Audit,
             events::Event,
             plan::{self, Basis, Orders},
-            split::Share,
+            split::{self, Share},
         },
     },
     tree::git,
@@ -105,12 +105,12 @@ impl Recorder {
         let mut selector = Selector::new(project, tree, &self.observer);
         selector.reuse(&self.catalog, &self.index);
         selector.since(settings.since.as_deref())?;
-        let (mut layers, warnings) = selector.judge();
+        let shard = settings.shard()?;
+        let (mut layers, warnings) = split::judge(&selector, shard.filter(|_| frozen.is_none() && plan.is_none()));
         plan::force(project, &mut layers, false);
         let selection = Selection::new(project, tree, &layers, warnings);
         *audit = (settings.mode == Mode::Audit).then(|| Audit::new(&selection, &layers));
 
-        let shard = settings.shard()?;
         let share = frozen.or_else(|| plan.as_ref().map(|plan| plan.share_of(shard)));
         let (orders, stale) = plan.map(|plan| plan.orders(project, tree, &layers)).unzip();
         tally.warnings.extend(selection.warnings.iter().cloned().chain(stale.flatten()));

@@ -115,7 +115,7 @@ fn survey(
 ) -> Result<Work> {
     // The test process will meet an unknown ref too, and then says so and runs every test.
     let all = selector.since(options.since.as_deref()).is_err() || options.all;
-    let mut layers = if plan.is_none() || pace.is_some() { selector.judge().0 } else { Vec::new() };
+    let mut layers = if plan.is_none() || pace.is_some() { split::judge(&selector, shard).0 } else { Vec::new() };
     pace.iter_mut().for_each(|pace| pace.learn(project, &mut layers));
     if let Some(plan) = plan {
         let mut tests = BTreeMap::new();
@@ -180,6 +180,16 @@ fn freeze(share: &Share, folder: &Path, name: &str) -> Result<String> {
 
 fn git_template(project: &Project) -> Result<PathBuf> {
     let folder = project.store.scratch()?.join("git-template");
+    // A map from a cache could bring hooks of its own, or a link that leads elsewhere.
+    let is_plain = |path: &Path| !path.is_symlink();
+    let has_hooks = folder.join("hooks").read_dir().is_ok_and(|mut hooks| hooks.next().is_some());
+    let has_strangers = folder.read_dir().into_iter().flatten().flatten().any(|entry| {
+        !is_plain(&entry.path())
+            || !["config", "description", "hooks", "info"].iter().any(|&name| entry.file_name() == name)
+    });
+    if !is_plain(&folder) || has_hooks || has_strangers {
+        fs::remove_dir_all(&folder).map_err(at(&folder))?;
+    }
     for inner in ["hooks", "info"].map(|name| folder.join(name)) {
         fs::create_dir_all(&inner).map_err(at(&inner))?;
     }

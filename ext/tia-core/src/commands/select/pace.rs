@@ -8,7 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     digest,
     error::{Result, at},
-    map::{layer::Outcome, store::Store},
+    map::{
+        layer::Outcome,
+        store::{self, Store},
+    },
     project::Project,
     select::{
         Judged,
@@ -56,7 +59,7 @@ fn key(file: &str, id: &str, title: &str) -> u64 {
 
 impl Pace {
     pub fn load(store: &Store) -> Self {
-        let bytes = fs::read(store.folder.join(FILE)).unwrap_or_default();
+        let bytes = store::read(&store.folder.join(FILE)).unwrap_or_default();
         let mut pace: Self = postcard::from_bytes(&bytes).unwrap_or_default();
         pace.measures.retain(|measure| runs::now().saturating_sub(measure.time) < MEASURE_LIFE_MILLIS);
         pace

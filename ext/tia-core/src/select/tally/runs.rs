@@ -11,7 +11,11 @@ use std::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{audit, split::Shard};
-use crate::{digest, error::Result, map::store::Store};
+use crate::{
+    digest,
+    error::Result,
+    map::store::{self, Store},
+};
 
 const SAVING: &str = "saving";
 /// Of each kind.
@@ -66,18 +70,15 @@ pub(super) fn join(parts: impl IntoIterator<Item = Saving>) -> Vec<Saving> {
 }
 
 /// Newest first, since a name begins with its time.
-fn files(store: &Store, kind: &str) -> Vec<PathBuf> {
-    let all = store.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> = all.filter(|path| path.extension() == Some(kind.as_ref())).collect();
-    files.sort_by(|a, b| b.cmp(a));
-    files
+fn files(store: &Store, kind: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    store.files(&[kind]).into_iter().rev()
 }
 
 /// A file that cannot be read costs only its line in a report.
 pub(super) fn read<T: DeserializeOwned>(store: &Store, kind: &str) -> Vec<T> {
-    let small = |path: &PathBuf| path.metadata().is_ok_and(|data| data.is_file() && data.len() <= MAX_BYTES);
-    let files = files(store, kind).into_iter().take(MAX_FILES).filter(small);
-    files.filter_map(|path| serde_json::from_slice(&fs::read(path).ok()?).ok()).collect()
+    let small = |path: &PathBuf| path.metadata().is_ok_and(|data| data.len() <= MAX_BYTES);
+    let files = files(store, kind).take(MAX_FILES).filter(small);
+    files.filter_map(|path| serde_json::from_slice(&store::read(&path).ok()?).ok()).collect()
 }
 
 pub(super) fn write(store: &Store, kind: &str, entry: &impl Serialize) -> Result<()> {
@@ -90,7 +91,7 @@ pub(super) fn write(store: &Store, kind: &str, entry: &impl Serialize) -> Result
 
 /// Keeps the newest files of each kind.
 pub fn prune(store: &Store) {
-    let old = [SAVING, audit::KIND].into_iter().flat_map(|kind| files(store, kind).into_iter().skip(MAX_FILES));
+    let old = [SAVING, audit::KIND].into_iter().flat_map(|kind| files(store, kind).skip(MAX_FILES));
     old.for_each(|path| drop(fs::remove_file(path)));
 }
 
@@ -141,7 +142,7 @@ mod tests {
         for skipped in [1, 2] {
             write(&store, SAVING, &Saving { run: "a".into(), skipped, ..Saving::default() }).unwrap();
         }
-        assert_eq!(files(&store, SAVING).len(), MAX_FILES);
+        assert_eq!(files(&store, SAVING).count(), MAX_FILES);
         assert_eq!(savings(&store).iter().map(|run| run.skipped).collect::<Vec<_>>(), [3]);
     }
 }

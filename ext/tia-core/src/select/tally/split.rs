@@ -10,7 +10,7 @@ use crate::{
     error::{Error, Result},
     path,
     project::Project,
-    select::{Judged, Selection},
+    select::{Judged, Selection, Selector},
     tree::{IGNORED, Snapshot, Tree},
 };
 
@@ -128,6 +128,11 @@ impl Share {
         let selection = Selection::new(project, tree, &layers, Vec::new());
         Self::default().narrow(shard, &weights(project, &selection), &selection.together)
     }
+}
+
+/// The layers to select from. [`Share::of`] needs each judged whole, since it sets the newest ones aside.
+pub fn judge(selector: &Selector, shard: Option<Shard>) -> (Vec<Judged>, Vec<String>) {
+    if shard.is_some() { selector.judge() } else { selector.judge_briefly() }
 }
 
 /// For each file in a pair, one file that stands for all that it is chained to.
