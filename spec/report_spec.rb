@@ -33,6 +33,14 @@ RSpec.describe "tia report" do
     )
   end
 
+  it "agrees with `tia select` when the commit message asks for every test" do
+    write_cart
+    record
+    project.git "commit", "--quiet", "--allow-empty", "--message", "Save [tia all]"
+    expect(tia("report", "--format", "markdown").out).to include("Every test is selected", "the commit message says")
+    expect(tia("doctor").status).to eq(0)
+  end
+
   it "writes the page where it selects nothing, or where it is told to" do
     write_cart
     record

@@ -101,11 +101,11 @@ impl Survey<'_> {
     }
 
     fn no_map(&self) -> Option<Finding> {
-        let Some(newest) = self.layers.first() else {
+        if self.layers.is_empty() {
             let remedy = "Record one with `tia run -- rspec` (or your test command), or fetch one with `tia pull`.";
             return Some(Finding::new(true, "There is no map, so every test runs", Vec::new(), remedy));
-        };
-        let cause = newest.void.as_ref().filter(|_| self.layers.iter().all(|judged| judged.void.is_some()))?;
+        }
+        let cause = self.void.as_ref()?;
         let remedy = "Run tia with the Ruby, time zone (TZ) and locale (LANG) that recorded it, or record again here.";
         Some(Finding::new(true, "No record in the map counts here", vec![cause.to_string()], remedy))
     }

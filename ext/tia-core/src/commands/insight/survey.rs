@@ -14,7 +14,7 @@ use crate::{
     },
     path,
     project::Project,
-    select::{Judged, Selection, Selector, changes::is_inert, selection::TestState},
+    select::{Cause, Judged, Selection, Selector, changes::is_inert, selection::TestState, tally::plan},
     source::catalog::Catalog,
     tree::{IGNORED, Tree},
 };
@@ -23,6 +23,8 @@ pub struct Survey<'a> {
     pub project: &'a Project,
     pub tree: &'a Tree,
     pub layers: Vec<Judged>,
+    /// Why no layer counts, if there are layers and none does.
+    pub void: Option<Cause>,
     pub selection: Selection,
     pub impact: Impact,
     /// Every known test.
@@ -40,10 +42,14 @@ impl<'a> Survey<'a> {
             let read = judged.stored.read(&[Section::Edges, Section::Sets]);
             read.map_err(|fault| warnings.push(format!("{} {fault}", judged.stored.path.display()))).is_ok()
         });
+        let is_void = layers.iter().all(|judged| judged.void.is_some());
+        let void = layers.first().filter(|_| is_void).and_then(|newest| newest.void.clone());
+        plan::force(project, &mut layers, false);
         let (tree, now) = (selector.tree(), &selector.tree().snapshot);
         let selection = Selection::new(project, tree, &layers, warnings);
         let impact = Impact::new(&layers, &selection, now, &Catalog::open(&project.store));
-        let mut survey = Self { project, tree, layers, selection, impact, total: Load::default(), unread: Vec::new() };
+        let mut survey =
+            Self { project, tree, layers, void, selection, impact, total: Load::default(), unread: Vec::new() };
         survey.total = survey.load_of(|_| true);
         survey.unread = survey.find_unread();
         for (name, _) in now.0.iter().filter(|(name, _)| project.config.run_all.covers(name)) {
