@@ -86,6 +86,15 @@ RSpec.describe "Minitest" do
     expect(tia("select", "--format", "ids").out).to include("test/more_test.rb[CartTest#test_more]")
   end
 
+  it "stops selecting a file that defines no class, until it does" do
+    write_tests top: 'require_relative "maybe_test"'
+    write "test/maybe_test.rb" => "class MaybeTest < Minitest::Test; def test_a = pass; end if Cart.new.total > 10"
+    minitest
+    expect(tia("select").out).to be_empty
+    break_total
+    expect(tia("select").out).to include("test/maybe_test.rb")
+  end
+
   it "records tests that run on threads" do
     write_tests "parallelize_me!"
     minitest(env: { "MT_CPU" => "2" })

@@ -6,8 +6,8 @@ module Tia
     class Flaky < Command
       command "flaky", "List flaky tests, or repeat a command to find them and why", operands: "[-- COMMAND [ARG...]]"
       option "--format FORMAT", %w[text json], "text (the default) or json"
-      option "--runs N", /\A\d{1,9}\z/, "Run COMMAND N times, then look into each failure"
-      option "--jobs N", /\A(?:\d+|auto)\z/, "With --runs: make each run with N workers, or auto"
+      option "--runs N", "Run COMMAND N times, then look into each failure"
+      option "--jobs N|auto", "With --runs, make each run with N workers"
       option "--seed N", /\A\d{1,18}\z/, "The seed of the first run; later ones count up"
       option "--only TEST", "Run COMMAND once, on this test alone. May be repeated"
 
@@ -15,6 +15,7 @@ module Tia
       JSON_VERSION = 1
 
       def call(command, format: "text", runs: nil, only: nil, **settings)
+        runs &&= Numbers.positive(runs, "--runs")
         check(command, runs, only, settings)
         require_relative "../flaky/text"
         return list(format) unless runs || only
@@ -22,7 +23,7 @@ module Tia
         seed = settings[:seed]&.to_i
         return with_runner(command) { |runner| runner.only(only, seed:) } if only
 
-        report(with_runner(command) { |runner| runner.repeat(runs: runs.to_i, seed:, jobs: settings[:jobs]) }, format)
+        report(with_runner(command) { |runner| runner.repeat(runs:, seed:, jobs: settings[:jobs]) }, format)
       rescue SignalException => e
         128 + e.signo
       end
@@ -38,9 +39,9 @@ module Tia
 
       def check(command, runs, only, settings)
         raise UsageError, "--runs and --only cannot be combined" if runs && only
-        raise UsageError, "--runs must be at least 1" if runs&.to_i&.zero?
         raise UsageError, "--jobs needs --runs" if settings[:jobs] && !runs
 
+        Numbers.jobs(settings[:jobs]) if settings[:jobs]
         check_command(command, runs || only, settings[:seed])
       end
 
@@ -52,14 +53,16 @@ module Tia
 
       def with_runner(command)
         require_relative "../flaky/runner"
-        with_project { |project| yield Tia::Flaky::Runner.new(project, command) { |remark| say(remark) } }
+        with_project(progress: false) do |project|
+          yield Tia::Flaky::Runner.new(project, command) { |remark| say(remark) }
+        end
       end
 
       def list(format)
         answer = with_project { |project| project.ask(:flaky) }
         show(answer, format) { text.list(answer[:tests]) }
         hint = "; `tia flaky --runs 10 -- COMMAND` looks for causes" if answer[:tests].any? { |test| !test[:cause] }
-        say("#{text.count(answer[:tests].size, "flaky test")}#{hint}")
+        say("#{count(answer[:tests].size, "flaky test")}#{hint}")
         SUCCESS
       end
 
@@ -70,7 +73,7 @@ module Tia
       end
 
       def show(answer, format)
-        (format == "json" ? [json(answer)] : yield).each { |line| out.puts(line) }
+        format == "json" ? out.puts(json(answer)) : yield.each { |line| out.puts(printable(line)) }
         out.flush
         answer[:warnings].each { |warning| say(warning) }
       end

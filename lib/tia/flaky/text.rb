@@ -1,9 +1,13 @@
 # frozen_string_literal: true
 
+require_relative "../wording"
+
 module Tia
   module Flaky
     # Words the core's answers. Each method returns lines.
     module Text
+      extend Wording
+
       class << self
         def list(tests)
           tests.flat_map do |test|
@@ -25,8 +29,6 @@ module Tia
 
           "#{count(flaky.size, "flaky test")} and #{broken.size} broken in #{runs}"
         end
-
-        def count(number, noun) = "#{number} #{noun}#{"s" unless number == 1}"
 
         private
 

@@ -47,10 +47,17 @@ module Tia
         known, unknown = classes.partition { |klass| @entries.key?(klass) }
         tests = known.flat_map { |klass| klass.runnable_methods.map { |name| find(klass, name) } }.group_by(&:file)
         files = (tests.keys | @by_file.keys.grep(SURELY_TEST_FILE)) - unknown.flat_map { |klass| files_of(klass) }
+        files |= loaded_test_files if unknown.all? { |klass| klass.runnable_methods.empty? }
         files.each { |file| Recorder.list(file, tests.fetch(file, []).map(&:id).sort) }
       end
 
       private
+
+      # One of these may have defined no class, as when its tests need a gem that is absent.
+      def loaded_test_files
+        folder = "#{Recorder.root}/test/".b
+        $LOADED_FEATURES.select { |file| file.end_with?("_test.rb") && file.b.start_with?(folder) }
+      end
 
       def current_file
         files = Adapter.loading_files
