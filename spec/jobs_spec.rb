@@ -48,6 +48,11 @@ RSpec.describe "tia run --jobs" do
     end
   end
 
+  it "runs each test once when --since names no commit" do
+    write_specs a: "1", b: "1"
+    expect(jobs("2", "--since", "nowhere").err).to include("nowhere", "running every test", "2 workers ran 2 tests")
+  end
+
   it "leaves no process behind on Ctrl-C" do
     write_specs a: "1"
     run = Thread.new { shell("trap 'exit 1' INT; sleep 60 & echo $PPID $! > #{outside}/pids; wait") }

@@ -79,9 +79,15 @@ pub fn answer(project: &Project, request: &Value) -> Result<Value> {
     let (mut variables, mut notes, mut workers) = (Variables::new(), Vec::new(), Vec::new());
     if shard.is_some() || plan.is_some() || options.workers.is_some() {
         let mut pace = options.workers.as_ref().map(|_| Pace::load(&project.store));
-        let work = crate::commands::with_selector(project, |selector| {
-            survey(project, selector, shard, plan, &options, &mut pace)
-        })?;
+        let work = crate::commands::with_selector(project, |mut selector| {
+            // Left to each process, an unknown ref would have every one of them run the whole suite.
+            let doubt = selector.since(options.since.as_deref()).err();
+            if let Some(error) = &doubt {
+                notes.push(format!("{error}; running every test"));
+                variables.extend([("TIA", "record".into()), ("TIA_SINCE", String::new())]);
+            }
+            survey(project, &selector, shard, plan, options.all || doubt.is_some(), &mut pace)
+        });
         if let Some((wanted, pace)) = options.workers.as_ref().zip(pace) {
             workers = hire(project, work, wanted, &pace, &mut notes)?;
             // Without it, only the report and the next choice of workers are poorer.
@@ -107,20 +113,18 @@ pub fn answer(project: &Project, request: &Value) -> Result<Value> {
 
 fn survey(
     project: &Project,
-    mut selector: Selector,
+    selector: &Selector,
     shard: Option<Shard>,
     plan: Option<Plan>,
-    options: &Options,
+    all: bool,
     pace: &mut Option<Pace>,
-) -> Result<Work> {
-    // The test process will meet an unknown ref too, and then says so and runs every test.
-    let all = selector.since(options.since.as_deref()).is_err() || options.all;
-    let mut layers = if plan.is_none() || pace.is_some() { split::judge(&selector, shard).0 } else { Vec::new() };
+) -> Work {
+    let mut layers = if plan.is_none() || pace.is_some() { split::judge(selector, shard).0 } else { Vec::new() };
     pace.iter_mut().for_each(|pace| pace.learn(project, &mut layers));
     if let Some(plan) = plan {
         let mut tests = BTreeMap::new();
         plan.tests.iter().for_each(|test| *tests.entry(test.file.clone()).or_default() += 1);
-        return Ok(Work { share: plan.share_of(shard), weights: plan.weights(), together: plan.together, tests });
+        return Work { share: plan.share_of(shard), weights: plan.weights(), together: plan.together, tests };
     }
     plan::force(project, &mut layers, all);
     let selection = Selection::new(project, selector.tree(), &layers, Vec::new());
@@ -128,12 +132,7 @@ fn survey(
         (name.clone(), file.known().iter().filter(|(_, test)| test.is_none_or(|test| test.reason.is_some())).count())
     });
     let share = shard.map(|shard| Share::of(shard, project, selector.tree(), layers)).unwrap_or_default();
-    Ok(Work {
-        share,
-        weights: split::weights(project, &selection),
-        tests: tests.collect(),
-        together: selection.together,
-    })
+    Work { share, weights: split::weights(project, &selection), tests: tests.collect(), together: selection.together }
 }
 
 fn hire(
