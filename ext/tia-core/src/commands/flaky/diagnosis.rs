@@ -105,7 +105,8 @@ impl<'a> Case<'a> {
         let failures = alone.iter().filter(|attempt| attempt.failed).count();
         let passes_alone = alone.iter().any(|attempt| attempt.passed);
         let clocks: BTreeSet<_> = alone.iter().flat_map(|attempt| &attempt.clocks).collect();
-        let told = clocks.iter().take(MAX_CLOCKS).map(|clock| format!("it calls {clock}"));
+        let (own, deeper): (Vec<&String>, Vec<_>) = clocks.iter().partition(|clock| clock.contains(&self.name.file));
+        let told = own.into_iter().chain(deeper).take(MAX_CLOCKS).map(|clock| format!("it calls {clock}"));
         let mut evidence = vec![format!("alone, it failed {failures} of {}", count(alone.len(), "time"))];
         if failures == alone.len() && passes_alone {
             evidence.push("a retry then turned it green".into());
