@@ -39,8 +39,7 @@ module Tia
 
       def reasons(heading, reasons)
         table([heading, "Tests", "Time"], reasons, ROWS) do |reason|
-          files = count(reason[:files], "whole file") if reason[:files].positive?
-          [code(reason[:text]), [(reason[:tests] if reason[:tests].positive?), files].compact.join(" + "), time(reason)]
+          [code(reason[:text]), reason[:tests].nonzero? || count(reason[:files], "file"), recorded_time(reason)]
         end
       end
 
@@ -53,7 +52,7 @@ module Tia
 
       def files
         rows = table(%w[File Tests Time], summary[:selected_files], FOLDED_ROWS) do |file|
-          [code(file[:path]), file[:tests], time(file)]
+          [code(file[:path]), file[:tests].nonzero? || "all", recorded_time(file)]
         end
         fold("Selected files", rows)
       end
@@ -79,6 +78,8 @@ module Tia
       end
 
       def fold(title, block) = block && "<details><summary>#{title}</summary>\n\n#{block}\n\n</details>"
+
+      def recorded_time(load) = load[:micros].zero? ? "unknown" : time(load)
 
       def time(load) = duration(load[:micros] / 1e6)
 

@@ -18,7 +18,7 @@ function showFigures() {
   $("#figures").hidden = total.tests === 0;
   $("#figures").append(
     figure("Tests selected", number(selected.tests), `of ${number(total.tests)}, in ${number(map.selected_files.length)} of ${count(map.total_files, "file")}`),
-    figure("Time to run them", duration(selected.micros), `of ${duration(total.micros)} for the whole suite`),
+    figure("Time to run them", duration(selected.micros), `of ${duration(total.micros)} recorded for the suite`),
     figure("The next run skips", share(spared, total.micros), `of test time, or ${duration(spared)}`),
     figure("Always run", number(sum(map.always, "tests")), `tests, taking ${duration(sum(map.always, "micros"))}`),
   );
@@ -27,8 +27,8 @@ function showFigures() {
 function reasonTable(reasons, scope) {
   const cells = ({ text, tests, files, micros }) => [
     tests ? link(text, () => search.open(text, scope)) : text,
-    [tests && number(tests), files && count(files, "whole file")].filter(Boolean).join(" + "),
-    tests ? duration(micros) : "",
+    tests ? number(tests) : count(files, "file"),
+    micros ? duration(micros) : "unknown",
   ];
   return table(["Because", "Tests", "Time"], reasons, cells);
 }
@@ -82,6 +82,6 @@ showSelection();
 showSavings();
 showFlaky();
 showFindings();
-if (files.length) new Treemap(files, total.micros, (path) => search.open(path));
+if (files.some((file) => file.micros > map.any_file.micros)) new Treemap(files, total.micros, map.any_file.micros, (path) => search.open(path));
 else $("#impact").hidden = true;
 search.followAddress();

@@ -3,15 +3,16 @@
 const HEAT = [[0.01, "under 1%"], [0.05, "1–5%"], [0.25, "5–25%"], [0.75, "25–75%"], [Infinity, "over 75%"]];
 const HEADING = 18;
 // Smaller tiles are merged, which bounds their number whatever the project's size.
-const SMALLEST_AREA = 140;
+const SMALLEST_AREA = 450;
+const FEWEST_TILES = 100;
 const MEASURES = {
   method: {
     of: (file) => file.method ?? 0,
-    text: "Each file is sized by the test time that changing one of its methods selects, on average. Files without methods are left out.",
+    text: "The test time that changing one of a file’s methods selects, on average.",
   },
   whole: {
     of: (file) => file.micros,
-    text: "Each file is sized by the test time that changing all of it selects, including what runs as it loads.",
+    text: "The test time that changing all of a file selects, including what runs as it loads.",
   },
 };
 
@@ -62,21 +63,22 @@ function squarify(nodes, { x, y, width, height }) {
 }
 
 class Treemap {
-  constructor(files, total, onFile) {
-    Object.assign(this, { files, total, onFile, area: $("#treemap") });
+  // `floor` is the time that any edit selects. Counting it would make all files look alike.
+  constructor(files, total, floor, onFile) {
+    Object.assign(this, { files, total, floor, onFile, area: $("#treemap") });
     $("#legend").append(element("span", { className: "key" }, "Share of the suite's time:"));
     $("#legend").append(...HEAT.map(([, text], level) => key(`heat${level}`, text)));
     $("#impact [role=radiogroup]").onchange = () => this.measure();
     this.area.onmouseleave = () => this.point();
     addEventListener("resize", () => this.show(this.folder));
-    $("#impact [value=whole]").checked ||= !files.some(MEASURES.method.of);
+    $("#impact [value=whole]").checked ||= !files.some((file) => file.method > floor);
     this.measure();
   }
 
   measure() {
     const { of, text } = MEASURES[$("#impact :checked").value];
-    $("#measure").textContent = text;
-    this.show(folderTree(this.files, of));
+    $("#measure").textContent = this.floor ? `${text} Add ${this.cost(this.floor)}, which any edit selects.` : text;
+    this.show(folderTree(this.files, (file) => of(file) - this.floor));
   }
 
   show(folder) {
@@ -98,7 +100,9 @@ class Treemap {
   tiles(folder, box) {
     const nodes = [...folder.children.values()].sort((a, b) => b.value - a.value);
     const small = nodes.findIndex((node) => (node.value / folder.value) * box.width * box.height < SMALLEST_AREA);
-    if (small >= 0 && small < nodes.length - 1) nodes.push(this.merge(nodes.splice(small), folder));
+    // Opening a merged tile must show something new.
+    const kept = Math.max(small, folder === this.folder ? FEWEST_TILES : 0);
+    if (small >= 0 && kept < nodes.length - 1) nodes.push(this.merge(nodes.splice(kept), folder));
     nodes.sort((a, b) => b.value - a.value);
     return squarify(nodes, box).flatMap(([node, place]) => {
       let name = node.name;
@@ -119,9 +123,12 @@ class Treemap {
     return { name: count(sum("files"), "more file"), parent, value: sum("value"), files: sum("files"), peak, children, merged: true };
   }
 
+  cost(micros) {
+    return `${duration(micros)} (${share(micros, this.total)} of the suite)`;
+  }
+
   tile(node, name, { x, y, width, height }, open = false) {
-    const cost = (micros) => `${duration(micros)}, ${share(micros, this.total)} of the suite`;
-    const title = node.file ? `${node.file.path}: ${cost(node.value)}` : `${name}${node.merged ? "" : ` (${count(node.files, "file")})`}: up to ${cost(node.peak)}`;
+    const title = node.file ? `${node.file.path}: ${this.cost(node.value)}` : `${name}${node.merged ? "" : ` (${count(node.files, "file")})`}: up to ${this.cost(node.peak)}`;
     const tile = element(
       "button",
       {
@@ -131,8 +138,8 @@ class Treemap {
         onmouseenter: () => this.point(title),
         onfocus: () => this.point(title),
       },
-      width > 36 && height > 17 && element("span", {}, name),
-      node.file && width > 48 && height > 33 && element("span", {}, duration(node.value)),
+      width > 36 && height > 17 && element("span", {}, name.replace(/\.rb$/, "")),
+      node.file && width > 36 && height > 33 && element("span", {}, share(node.value, this.total), width > 110 && ` · ${duration(node.value)}`),
     );
     Object.assign(tile.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
     return tile;

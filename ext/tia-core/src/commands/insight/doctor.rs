@@ -106,7 +106,7 @@ impl Survey<'_> {
             return Some(Finding::new(true, "There is no map, so every test runs", Vec::new(), remedy));
         }
         let cause = self.void.as_ref()?;
-        let remedy = "Run tia with the Ruby, time zone (TZ) and locale (LANG) that recorded it, or record again here.";
+        let remedy = "Run tia with the Ruby, gems, time zone (TZ) and locale (LANG) that recorded it, or record again.";
         Some(Finding::new(true, "No record in the map counts here", vec![cause.to_string()], remedy))
     }
 

@@ -54,6 +54,8 @@ pub struct Group {
 pub struct Impact {
     /// The number of tests that have a record.
     pub tests: u64,
+    /// What any edit selects. It is part of each file's figures.
+    pub any_file: Load,
     /// The files that some test depends on by name.
     pub files: BTreeMap<String, FileImpact>,
     /// By the method that read.
@@ -125,7 +127,7 @@ impl Impact {
             file.whole += Load { tests: any_file.tests - counted.tests, micros: any_file.micros - counted.micros };
             file.method_micros = has_methods.then(|| any_file.micros.saturating_add(mean as u64));
         }
-        impact
+        Self { any_file, ..impact }
     }
 }
 

@@ -69,6 +69,7 @@ pub struct Page<'a> {
     test_files: Vec<&'a str>,
     tests: Vec<Test<'a>>,
     files: Vec<File<'a>>,
+    any_file: Load,
     unread: &'a [&'a str],
 }
 
@@ -179,6 +180,7 @@ pub fn page<'a>(survey: &'a Survey) -> Page<'a> {
         tests: tests.collect(),
         files: sources.map(|(path, file)| (&**path, file.whole.tests, file.whole.micros, file.method_micros)).collect(),
         test_files: files.keys().map(String::as_str).collect(),
+        any_file: survey.impact.any_file,
         unread: &survey.unread,
         summary,
     }
