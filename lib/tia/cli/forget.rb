@@ -29,17 +29,17 @@ module Tia
       end
 
       def cells(run)
-        run.merge(commit: run[:commit][0, 10]).values_at(*COLUMNS).map { |value| value == "" ? "-" : printable(value) }
+        texts = run.merge(commit: run[:commit][0, 10]).values_at(*COLUMNS).map(&:to_s)
+        texts.map { |text| text.empty? ? "-" : printable(text) }
       end
 
       def revoke(runs)
         forgotten = with_project { |project| project.ask(:forget, runs:) }
         say("already forgotten") if forgotten.empty?
-        forgotten.each { |run| say("forgot run #{printable(run[:id])}: #{run[:passed]} passed, #{run[:failed]} failed") }
+        forgotten.each do |run|
+          say("forgot run #{printable(run[:id])}: #{run[:passed]} passed, #{run[:failed]} failed")
+        end
       end
-
-      # The text comes from the map, and goes to a terminal.
-      def printable(value) = value.to_s.gsub(/[[:cntrl:]]/, "?")
     end
   end
 end

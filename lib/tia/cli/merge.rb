@@ -10,14 +10,10 @@ module Tia
         raise UsageError, "name the folders to merge, as in `tia merge shards/*`" if folders.empty?
 
         merged = with_project { |project| project.ask(:merge, folders:) }
-        merged[:warnings].each { |warning| say(warning) }
+        merged[:warnings].each { |warning| say(printable(warning)) }
         say("merged #{count(merged[:maps], "map")}, adding #{count(merged[:layers], "recording")}")
         SUCCESS
       end
-
-      private
-
-      def count(number, noun) = "#{number} #{noun}#{"s" unless number == 1}"
     end
   end
 end

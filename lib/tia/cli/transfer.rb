@@ -11,10 +11,11 @@ module Tia
       def transfer(direction, operands, reference, without_map:)
         raise UsageError, "unexpected argument #{operands[1].inspect}; name one remote" if operands.size > 1
 
-        answer = with_project { |project| project.ask(direction, remote: operands.first, reference:) }
+        # git may ask for a password.
+        answer = with_project(progress: false) { |project| project.ask(direction, remote: operands.first, reference:) }
         answer[:warnings].each { |warning| say(warning) }
         layers = answer[:layers]
-        say(layers ? "#{direction}ed #{layers} new recording#{"s" unless layers == 1}" : without_map)
+        say(layers ? "#{direction}ed #{count(layers, "new recording")}" : without_map)
         SUCCESS
       end
     end

@@ -14,6 +14,7 @@ use crate::{
         store::Store,
     },
     project::Project,
+    select::tally::runs,
 };
 
 #[derive(Debug, Default, Deserialize)]
@@ -48,6 +49,7 @@ fn merge(project: &Project, options: &Options) -> Result<Value> {
         }
     }
     let merged = merge::merge(&project.store, &sources)?;
+    runs::prune(&project.store);
     warnings.extend(left_out(&merged, |path| path));
     Ok(json!({ "maps": sources.len(), "layers": merged.layers, "warnings": warnings }))
 }
@@ -63,7 +65,9 @@ fn push(project: &Project, options: &Options) -> Result<Value> {
 }
 
 fn pull(project: &Project, options: &Options) -> Result<Value> {
-    Ok(transferred(remote(project, options)?.pull(&project.store)?))
+    let merged = remote(project, options)?.pull(&project.store)?;
+    runs::prune(&project.store);
+    Ok(transferred(merged))
 }
 
 /// `layers` is null if there was no map to transfer.

@@ -11,6 +11,8 @@ pub const MAX_FRAME_BYTES: usize = 256 << 20;
 /// Nor to more than this many times its stored size, so a small file cannot ask for much memory.
 pub const MAX_RATIO: usize = 64;
 const COMPRESSED: u8 = 0x80;
+/// A map is written once, then copied and read many times.
+const LEVEL: i32 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
@@ -44,7 +46,7 @@ pub fn put(out: &mut Vec<u8>, tag: u8, payload: &[u8], compress: bool) {
 
 /// What compresses better than readers allow is padded.
 fn pack(payload: &[u8]) -> Option<Vec<u8>> {
-    let mut packed = zstd::bulk::compress(payload, 3).ok().filter(|packed| packed.len() < payload.len())?;
+    let mut packed = zstd::bulk::compress(payload, LEVEL).ok().filter(|packed| packed.len() < payload.len())?;
     packed.resize(packed.len().max(payload.len().div_ceil(MAX_RATIO)), 0);
     Some(packed)
 }

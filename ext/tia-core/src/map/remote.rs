@@ -28,7 +28,7 @@ const SUBJECT: &str = "ruby-tia map ";
 /// History lets git send only new files, but it holds on to dropped ones, so it starts afresh this often.
 pub const MAX_COMMITS: u32 = 8;
 /// Of each kind of file that compaction does not know, the ref keeps this many: those whose names sort last.
-const MAX_OTHERS: usize = 4096;
+const MAX_OTHERS: usize = 500;
 /// Each race that is lost is won by another push, so this many can start together.
 const MAX_ATTEMPTS: u32 = 128;
 /// A push can also be refused while the winner is still writing the ref.

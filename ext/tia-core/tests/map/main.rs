@@ -1,0 +1,7 @@
+//! The map under merging, damage and sudden death. One binary, since each costs a link.
+
+mod brevity;
+mod damage;
+mod deaths;
+mod merging;
+mod support;
