@@ -47,7 +47,8 @@ module Tia
         runs = summary[:runs]
         return if runs.empty?
 
-        "Skipping saved #{duration(runs.sum { |run| run[:saved_micros] } / 1e6)} over the last #{count(runs.size, "run")}."
+        seconds = runs.sum { |run| run[:saved_micros] } / 1e6
+        "Skipping saved #{duration(seconds)} over the last #{count(runs.size, "run")}."
       end
 
       def files
