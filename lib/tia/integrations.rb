@@ -31,11 +31,11 @@ module Tia
 
       def reach(moment) = @moments.delete(moment)&.each(&:call)
 
-      # A module whose methods do their work as the named work, out of sight of whoever calls them.
-      def unseen(work, *methods)
+      # A module to prepend, which hands each call of these methods to the block, as a proc.
+      def around(*methods, &wrapper)
         Module.new do
           methods.each do |name|
-            define_method(name) { |*args, &block| Recorder.within(work) { super(*args, &block) } }
+            define_method(name) { |*args, &block| wrapper.call(proc { super(*args, &block) }) }
             ruby2_keywords name
           end
         end

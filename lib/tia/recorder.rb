@@ -85,7 +85,7 @@ module Tia
 
       def guard
         yield if @root
-      rescue StandardError => e
+      rescue StandardError, ScriptError => e
         Native.fail("internal error: #{e.class}: #{e.message}")
         nil
       end

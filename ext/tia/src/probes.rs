@@ -6,6 +6,7 @@ use magnus::{Integer, RArray, Ruby, Value, prelude::*};
 use serde::Deserialize;
 use tia_core::{
     map::key::{Key, Kind},
+    path,
     record::inputs::Access,
 };
 
@@ -186,9 +187,18 @@ fn glob(call: &Call) {
     let lists =
         call.arguments.iter().map(|&argument| RArray::from_value(argument).map_or(vec![argument], values::items));
     for pattern in lists.flatten().filter_map(values::path) {
-        // Alternatives that are whole paths cannot be told apart from the root.
-        let whole = pattern.to_str().is_some_and(|text| text.starts_with("{/"));
-        access(Access::Glob, Some(if whole { "**".into() } else { base.join(pattern) }));
+        alternatives(&path::encode(&pattern))
+            .iter()
+            .for_each(|one| access(Access::Glob, Some(base.join(path::decode(one)))));
+    }
+}
+
+/// Spells out braces at the start of a glob, since those may hold whole paths: `{/a,/b}/*.yml`.
+fn alternatives(glob: &str) -> Vec<String> {
+    match glob.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
+        Some((choices, _)) if choices.contains('{') => vec!["**".into()],
+        Some((choices, rest)) => choices.split(',').map(|choice| format!("{choice}{rest}")).collect(),
+        None => vec![glob.into()],
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{session, values, vm::Object};
 
 pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("follow_schema", function!(follow_schema, 2))?;
-    native.define_singleton_method("query", function!(query, 1))?;
+    native.define_singleton_method("query", function!(query, 2))?;
     native.define_singleton_method("model", function!(model, 2))?;
     native.define_singleton_method("fill", function!(fill, 2))?;
     native.define_singleton_method("was_queried", function!(was_queried, 1))?;
@@ -23,10 +23,11 @@ fn follow_schema(paths: RArray, migrations: Value) {
     session::with(|session| session.recorder.follow_schema(&paths, &migrations));
 }
 
-fn query(sql: Value) {
+fn query(sql: Value, about_schema: bool) {
     session::on_event(|session| {
         let site = session.site();
-        Object::of(sql).bytes().inspect(|sql| session.recorder.query(sql, site));
+        let Some(sql) = Object::of(sql).bytes() else { return };
+        if about_schema { session.recorder.inspect_schema(sql, site) } else { session.recorder.query(sql, site) }
     });
 }
 

@@ -9,9 +9,8 @@ module Tia
       FOLDERS = %w[app/assets app/javascript app/frontend lib/assets vendor/assets vendor/javascript public].freeze
       USERS = {
         "ActionView::Helpers::AssetUrlHelper" => %i[asset_path path_to_asset],
-        "Importmap::ImportmapTagsHelper" => %i[javascript_importmap_tags],
+        "Importmap::Map" => %i[preloaded_module_paths to_json preloaded_module_packages],
         "Propshaft::Assembly" => %i[load_path resolver],
-        "Propshaft::Server" => %i[call],
         "Sprockets::Base" => %i[find_asset find_all_linked_assets],
         "Sprockets::Server" => %i[call],
         "Capybara::Session" => %i[visit]
@@ -35,20 +34,14 @@ module Tia
           [*FOLDERS.map { |folder| "#{root}/#{folder}" }, *configured].filter_map { |path| Native.project_name(path) }
         end
 
-        def hooks(methods)
-          Module.new do
-            methods.each do |name|
-              define_method(name) do |*args, &block|
-                Recorder.guard { Assets.use }
-                super(*args, &block)
-              end
-              ruby2_keywords name
-            end
-          end
-        end
+        def hooks(methods) = Integrations.around(*methods) { |call| Recorder.guard { use }.then { call.call } }
       end
 
-      USERS.each { |name, methods| Integrations.await(name, methods.first) { |owner| owner.prepend(hooks(methods)) } }
+      USERS.each do |name, methods|
+        Integrations.await(name, methods.first) do |owner|
+          owner.prepend(hooks(methods.select { |method| owner.method_defined?(method) }))
+        end
+      end
       Integrations.at(:first_test) { @testing = true }
     end
   end

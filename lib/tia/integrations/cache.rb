@@ -4,36 +4,47 @@ module Tia
   module Integrations
     # An entry of Rails.cache, such as a fragment, can outlive the test that wrote it. A test that finds one inherits
     # what the writer had done by then.
+    #
+    # Some events carry the key as it was given. Turning that into text could run a query, so such a key stands for any.
     module Cache
+      ANY = [:work, "what earlier tests left in the cache"].freeze
+      UNKNOWN = [:tree, "finds a cache entry from an unknown source"].freeze
+
       @writers = {}
 
       class << self
         def start(_name, _id, _payload) = nil
 
         def finish(name, _id, payload)
-          return if payload[:store] == "ActiveSupport::Cache::NullStore"
-
-          Recorder.guard do
-            case name[/\Acache_(\w+)/, 1]
-            when "write", "increment", "decrement" then wrote([payload[:key]])
-            when "write_multi" then wrote(payload[:key].keys)
-            when "read", "exist" then found([payload[:key]]) if payload.fetch(:hit, @writers.key?(payload[:key].to_s))
-            when "read_multi" then found(payload[:hits] || [])
-            end
-          end
+          Recorder.guard { note(name[/\Acache_(\w+)/, 1], payload) } unless payload[:store] == "ActiveSupport::Cache::NullStore"
         end
 
         private
 
-        def wrote(keys)
-          work = [:work, "what an earlier test left in the cache (#{Recorder.tests_begun})"]
-          Native.bequeath(work)
-          keys.each { |key| @writers[key.to_s] = work }
+        def note(operation, payload)
+          key = payload[:key]
+          case operation
+          when "write" then wrote(key)
+          when "write_multi" then wrote(nil)
+          when "read" then found(key) if payload[:hit]
+          when "read_multi" then found(nil) if payload[:hits]&.any?
+          when "exist" then found(key, ANY)
+          when "increment", "decrement" then found(key, ANY).then { wrote(key) }
+          end
         end
 
-        # Rails spells a key differently in some events. An entry with no known writer may come from an earlier run.
-        def found(keys)
-          keys.each { |key| Native.depend(@writers.fetch(key.to_s, [:tree, "finds a cache entry from an unknown source"])) }
+        def wrote(key)
+          work = [:work, "what an earlier test left in the cache (#{Recorder.tests_begun})"]
+          Native.bequeath(work)
+          Recorder.link(ANY, work)
+          @written = true
+          key.is_a?(String) ? @writers[key] = work : @unnamed = true
+        end
+
+        # An entry that this process did not write comes from an earlier run.
+        def found(key, otherwise = UNKNOWN)
+          named = key.is_a?(String) && !@unnamed
+          Native.depend(named ? @writers.fetch(key, otherwise) : (@written && ANY) || otherwise)
         end
       end
 

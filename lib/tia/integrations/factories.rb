@@ -4,7 +4,7 @@ module Tia
   module Integrations
     # Factories are defined at boot. Each definition belongs to the tests that run it or one of its children.
     module Factories
-      def self.work(name) = "the factory #{name}"
+      def self.work(name) = "the factory #{name.respond_to?(:to_sym) ? name : name.to_s.underscore}"
 
       # Prepended to FactoryBot's `define` language.
       module DefinitionHooks
@@ -24,6 +24,18 @@ module Tia
         end
       end
 
+      # Prepended to FactoryBot's methods. `generate(:user, :email)` takes a sequence from inside a factory.
+      module SequenceHooks
+        %i[generate generate_list].each do |name|
+          define_method(name) do |*parts, &block|
+            Recorder.depend(:work, Factories.work(parts.flatten.first))
+            super(*parts, &block)
+          end
+          ruby2_keywords name
+        end
+      end
+
+      Integrations.await("FactoryBot::Syntax::Methods", :generate_list) { |methods| methods.prepend(SequenceHooks) }
       Integrations.await("FactoryBot::Syntax::Default::DSL", :factory) { |language| language.prepend(DefinitionHooks) }
       Integrations.await("FactoryBot::Factory", :compile) { |factory| factory.prepend(FactoryHooks) }
     end

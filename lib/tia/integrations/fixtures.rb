@@ -42,7 +42,9 @@ module Tia
       # Prepended to its singleton class.
       module ClassHooks
         def create_fixtures(*, **)
-          Recorder.within("inserting fixtures") { super }.tap { |sets| Fixtures.note_insertion unless sets.empty? }
+          sets = Recorder.within("inserting fixtures") { Database.quietly { super } }
+          Fixtures.note_insertion unless sets.empty?
+          sets
         end
       end
 

@@ -5,8 +5,10 @@ module Tia
     # The body of an application, an engine or a railtie configures the framework, so it is boot.
     module Railties
       BASES = %w[Rails::Railtie Rails::Engine Rails::Application].freeze
+      # Rails overrides it to hide its own base classes.
+      SUBCLASSES = Class.instance_method(:subclasses)
 
-      def self.descendants(base) = base.subclasses.flat_map { |heir| [heir, *descendants(heir)] }
+      def self.descendants(base) = SUBCLASSES.bind_call(base).flat_map { |heir| [heir, *descendants(heir)] }
 
       def self.link(base)
         BASES.each { |name| Recorder.link([:boot, ""], [:heirs, name]) }

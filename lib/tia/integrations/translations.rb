@@ -9,11 +9,11 @@ module Tia
         protected
 
         # Only the Simple backend's lookups are followed.
-        def load_file(path, &)
+        def load_file(path, &block)
           work = "the translations in #{Native.project_name(path)}"
           by_key = defined?(::I18n::Backend::Simple::Implementation) && is_a?(::I18n::Backend::Simple::Implementation)
           Recorder.link([:boot, ""], [:work, work]) unless by_key && Native.follow_translations(path)
-          Recorder.within(work) { super(path, &) }
+          Recorder.within(work) { super(path, &block) }
         end
       end
 
@@ -30,11 +30,23 @@ module Tia
       # Prepended to the Simple backend, whose whole store some code takes.
       module StoreHooks
         def translations(*, **)
-          Native.translate([]) unless caller_locations(1, 1).first.path.include?("/i18n/backend/")
+          Native.translate([]) unless caller_locations(1, 1).first.path.end_with?("/i18n/backend/simple.rb")
           super
         end
       end
 
+      # Prepended to the transliterator, which looks its rule up only once for each locale.
+      module TransliterationHooks
+        def transliterate(locale, *)
+          Recorder.guard do
+            locales = ::I18n.respond_to?(:fallbacks) ? ::I18n.fallbacks[locale] : [locale]
+            locales.each { |each| Native.translate([each, :i18n, :transliterate, :rule]) }
+          end
+          super
+        end
+      end
+
+      Integrations.await("I18n::Backend::Transliterator", :transliterate) { |owner| owner.prepend(TransliterationHooks) }
       Integrations.await("I18n::Backend::Base", :load_file) { |base| base.prepend(LoadHooks) }
       Integrations.await("I18n::Backend::Memoize", :lookup) { |memoize| memoize.prepend(LookupHooks) }
       Integrations.await("I18n::Backend::Simple::Implementation", :lookup) do |simple|

@@ -23,8 +23,8 @@ const SETTINGS: &[&str] = &[
     ".ruby-version",
     ".tool-versions",
 ];
-/// These tell a worker which one it is, or are tia's own.
-const WORKER_VARIABLES: &[&str] = &["TEST_ENV_NUMBER", "PARALLEL_", "CI_NODE_", "TIA", "RUBYOPT", "GIT_TEMPLATE_DIR"];
+/// These tell a worker which one it is, or are tia's own. The Gemfile counts by its lockfile.
+const WORKER_VARIABLES: &[&str] = &["TEST_ENV_NUMBER", "PARALLEL_", "CI_NODE_", "TIA", "RUBYOPT", "GIT_TEMPLATE_DIR", "BUNDLE_GEMFILE"];
 /// Gems read these to learn about the machine, the terminal or the job.
 const MACHINE_VARIABLES: &[&str] = &[
     "PATH",

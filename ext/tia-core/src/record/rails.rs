@@ -10,7 +10,7 @@ use crate::{
     parts::{
         Parts,
         schema::{self, REST, Schema},
-        sql,
+        sql::{self, Token},
         translations::{LOCALES, STEP},
     },
 };
@@ -122,6 +122,19 @@ impl Recorder {
         });
     }
 
+    /// A query about tables rather than their rows. Rails makes these for whichever model comes first, so they count
+    /// only in a test.
+    pub fn inspect_schema(&mut self, query: &[u8], site: Option<Site>) {
+        for token in sql::tokens(query).filter(|_| site.is_none()) {
+            let (Token::Word(name) | Token::Text(name)) = token else { continue };
+            let table = schema::plain_name(name).replace('"', "");
+            if self.is_in_test_itself() && self.rails.tables.contains_key(table.as_bytes()) {
+                let definition = self.definition(&table);
+                self.touch(definition, None);
+            }
+        }
+    }
+
     /// A query on a table is shaped by its models, and a model by its table's columns.
     pub fn model(&mut self, class: &str, table: &str) {
         let table = schema::plain_name(table.as_bytes());
@@ -141,7 +154,9 @@ impl Recorder {
     pub fn fill(&mut self, table: &str, work: &str) {
         let table = schema::plain_name(table.as_bytes());
         let (rows, work) = (self.rows(&table), self.work(work));
+        let definition = self.definition(&table);
         self.graph.link(rows, work);
+        self.graph.link(work, definition);
         self.rails.tables.entry(table.into_bytes()).or_default();
     }
 

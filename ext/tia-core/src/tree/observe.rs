@@ -14,6 +14,7 @@ use crate::{
     project::Project,
 };
 
+const STAGES: &[&str] = &["RAILS_ENV", "RACK_ENV", "APP_ENV"];
 const SECRETS: &[&str] = &["SECRET", "TOKEN", "PASS", "KEY", "CREDENTIAL", "AUTH", "PRIVATE", "SALT", "DSN"];
 
 pub struct Observer {
@@ -37,7 +38,7 @@ impl Observer {
                 let data = project.absolute(name).and_then(|path| path.metadata().ok());
                 data.map_or(0, |data| if data.is_dir() { 2 } else { 1 })
             }
-            Kind::Variable => self.variable(name),
+            Kind::Variable => self.variable(project, name),
             Kind::Part => name.split_once(SEPARATOR).map(|(file, part)| self.parts(project, file).digest(part))?,
             _ => return None,
         })
@@ -53,14 +54,18 @@ impl Observer {
         slot.get_or_init(read).clone()
     }
 
-    fn variable(&self, name: &str) -> u64 {
+    fn variable(&self, project: &Project, name: &str) -> u64 {
         let Some(value) = self.variables.get(std::ffi::OsStr::new(name)) else { return 0 };
+        // Some runners set these for their workers, and test helpers set them otherwise.
+        if value == "test" && STAGES.contains(&name) {
+            return 0;
+        }
         let upper = name.to_uppercase();
         if SECRETS.iter().any(|word| upper.contains(word)) {
             return 1;
         }
-        // The password in a URL is a secret under any name.
-        let text = value.to_string_lossy();
+        // The checkout may be anywhere, and the password in a URL is a secret under any name.
+        let text = value.to_string_lossy().replace(&*project.root.to_string_lossy(), ".");
         let public =
             text.split_once("://").and_then(|(scheme, rest)| Some([scheme, rest.rsplit_once('@')?.1].concat()));
         digest::short(format!("{name}={}", public.as_deref().unwrap_or(&text)).as_bytes())
