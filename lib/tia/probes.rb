@@ -14,10 +14,21 @@ module Tia
         processes
         constants
         on ENV.singleton_class, variable: %i[[] fetch key? has_key? include? member? assoc],
-                                variables: %i[values_at slice fetch_values]
+                                variables: %i[values_at slice fetch_values],
+                                environment: %i[each each_key each_pair keys select filter reject to_a to_h]
         on TracePoint, trace: %i[enable]
         on TracePoint.singleton_class, trace: %i[trace]
         on Ractor.singleton_class, ractor: %i[new]
+      end
+
+      # C libraries fire no event when they load, so this looks for them between tests. It yields on finding PTY,
+      # which a test that loaded it may have used unseen.
+      def catch_up
+        @zlib ||= defined?(::Zlib::GzipReader) && on(::Zlib::GzipReader.singleton_class, read: %i[open])
+        return if @pty || !defined?(::PTY.spawn)
+
+        @pty = on(::PTY.singleton_class, spawn: %i[spawn getpty])
+        yield
       end
 
       # Probes the methods that `owner` itself defines, keeping their visibility.
@@ -41,7 +52,7 @@ module Tia
         on IO.singleton_class, read: %i[read binread readlines foreach], write: %i[write binwrite], open: %i[sysopen],
                                copy: %i[copy_stream]
         on File, open: %i[initialize]
-        on File.singleton_class, check: [*FILE_TESTS, :stat, :lstat, :ftype], read: SIZE_TESTS,
+        on File.singleton_class, check: [*FILE_TESTS, :ftype], status: %i[stat lstat], read: SIZE_TESTS,
                                  remove: %i[delete unlink], rename: %i[rename], link: %i[symlink], copy: %i[link]
         on FileTest.singleton_class, check: FILE_TESTS, read: SIZE_TESTS
         [Kernel, Kernel.singleton_class].each { |owner| on owner, open: %i[open] }
@@ -64,7 +75,10 @@ module Tia
       def constants
         on Module, constant_get: %i[const_get const_defined?], constant_set: %i[const_set], constants: %i[constants],
                    include: %i[append_features prepend_features], extend: %i[extend_object]
+        on Module, methods: %i[method_defined? public_method_defined? private_method_defined? instance_methods
+                               public_instance_methods instance_method]
         on Class, heirs: %i[subclasses]
+        on ObjectSpace.singleton_class, classes: %i[each_object]
       end
     end
   end

@@ -124,6 +124,7 @@ module Tia
       def begin_test(file, id, title, work, always)
         outlast_runner
         Tracing.catch_up
+        Probes.catch_up { nil }
         @tests_begun = tests_begun + 1
         survey(:first_test) if @tests_begun == 1
         inherits = work.map { |name| [:work, name] }.concat(Threads.inherited_work)
@@ -133,6 +134,7 @@ module Tia
 
       def end_test(handle, threads, outcome)
         Tracing.catch_up
+        Probes.catch_up { depend(:tree, "may start a program on a terminal") }
         Threads.after_test(threads)
         Native.end_test(handle, outcome)
       end

@@ -21,7 +21,7 @@ RSpec.describe "a Rails application", if: RailsHelpers.installed?("railties", "s
       books = %w[a_first association columns fragment method]
       expect(after_edit("app/models/book.rb", "def", "default_scope { all }\ndef", env:)).to eq(books)
       expect(after_edit("db/schema.rb", "default: 1", "default: 2", env:)).to eq(books)
-      expect(after_edit("test/fixtures/members.yml", "Ida", "Eva", env:) - %w[a_first]).to eq(%w[fixture])
+      expect(after_edit("test/fixtures/members.yml", "Ida", "Eva", env:)).to eq(%w[fixture])
     end
   end
 

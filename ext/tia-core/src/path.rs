@@ -58,6 +58,11 @@ pub fn folders(path: &str) -> impl Iterator<Item = &str> {
     path.rmatch_indices('/').map(|(end, _)| &path[..end])
 }
 
+/// A glob up to its first special character.
+pub fn fixed_part(glob: &str) -> &str {
+    &glob[..glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len())]
+}
+
 /// Whether a file is taken for Ruby source before anything has loaded it.
 pub fn is_ruby(path: &str) -> bool {
     path.ends_with(".rb") || path.ends_with(".rake")

@@ -197,10 +197,10 @@ fn project_name(path: Value) -> Option<String> {
     values::path(path).and_then(|path| session::with(|session| session.recorder.input_name(&path))?)
 }
 
-/// Announces evaluated code. Returns a TracePoint if calls into it must be traced.
-fn evaluated(path: Value, code: RArray) -> Option<Value> {
+/// Announces evaluated code. Returns the TracePoints that calls into it need.
+fn evaluated(path: Value, code: RArray) -> Option<(Value, Option<Value>)> {
     let (path, scan) = (values::path(path)?, bytecode::scan(code));
-    let node = session::on_event(|session| {
+    let (node, memoises) = session::on_event(|session| {
         let (file, site) = (session.recorder.project_file(&path), session.site());
         let template = file.as_ref().is_some_and(|name| !session.recorder.has_outline(name));
         let node = session.recorder.eval(file.as_deref(), session.callers.nearest(), &scan.constants, site);
@@ -208,10 +208,10 @@ fn evaluated(path: Value, code: RArray) -> Option<Value> {
             session.callers.add(path.as_os_str().as_bytes(), None);
         }
         // What a statement evaluates is part of that statement.
-        let outlives = scan.defines_methods && (template || site.is_none());
-        (outlives && session.recorder.may_trace_eval(node)).then_some(node)
+        let outlives = scan.defines_methods && (template || site.is_none() || scan.memoises());
+        (outlives && session.recorder.may_trace_eval(node)).then_some((node, scan.memoises() && !template))
     })??;
-    Some(hooks::eval_tracer(node))
+    Some((hooks::eval_tracer(node), memoises.then(|| memo_tracer(hooks::EVALUATED, node, false))))
 }
 
 fn namespaces() -> Vec<String> {

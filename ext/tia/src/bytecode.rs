@@ -10,6 +10,15 @@ pub struct Scan {
     pub constants: Vec<String>,
     /// It leaves methods behind, which later tests may call.
     pub defines_methods: bool,
+    branches: bool,
+    stores: bool,
+}
+
+impl Scan {
+    /// Whether its methods may keep a result for later calls.
+    pub fn memoises(&self) -> bool {
+        self.defines_methods && self.branches && self.stores
+    }
 }
 
 /// `code` is the result of `InstructionSequence#to_a`, in which nested code and rescue clauses are nested arrays.
@@ -34,6 +43,8 @@ fn visit(array: RArray, found: &mut Scan) {
         Some("defined") => found.constants.extend(constant(2)),
         Some("defineclass") => found.constants.extend(constant(1)),
         Some("definemethod" | "definesmethod") => found.defines_methods = true,
+        Some("branchif" | "definedivar") => found.branches = true,
+        Some("setinstancevariable" | "setclassvariable" | "opt_aset") => found.stores = true,
         _ => {}
     }
     (0..array.len() as isize).filter_map(entry).filter_map(RArray::from_value).for_each(|inner| visit(inner, found));

@@ -19,6 +19,9 @@ const CALLS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
 const RAW: u32 =
     rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_SAFE as u32 | rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_RAW_ARG as u32;
 
+/// In place of a file, for a memo in evaluated code, whose node stands in place of the unit.
+pub const EVALUATED: u32 = u32::MAX;
+
 type RawHook = unsafe extern "C" fn(VALUE, *mut rb_trace_arg_t);
 
 unsafe extern "C" {
@@ -117,13 +120,16 @@ pub fn memo_tracer(file: u32, unit: u32, is_block: bool) -> Value {
 }
 
 fn memo(session: &mut Session, place: usize, event: Event) {
-    let thread = vm::thread();
+    let fiber = vm::fiber();
     if event.is_call() {
         let site = session.site();
         let receiver = session.classes.receiver(event.receiver(), &mut session.recorder, site);
-        let work = session.recorder.begin_memo(((place >> 32) as u32, place as u32), receiver, site);
-        session.memos.push((place, thread, work));
-    } else if let Some(position) = session.memos.iter().rposition(|open| (open.0, open.1) == (place, thread)) {
+        let work = match ((place >> 32) as u32, place as u32) {
+            (EVALUATED, node) => session.recorder.begin_eval_memo(node, receiver, site),
+            place => session.recorder.begin_memo(place, receiver, site),
+        };
+        session.memos.push((place, fiber, work));
+    } else if let Some(position) = session.memos.iter().rposition(|open| (open.0, open.1) == (place, fiber)) {
         session.memos.remove(position).2.inspect(|&work| session.recorder.end_work(work));
     }
 }

@@ -8,6 +8,7 @@ use tia_core::{
     map::key::{Key, Kind},
     path,
     record::inputs::Access,
+    tree::observe::ALL_VARIABLES,
 };
 
 use crate::{
@@ -24,6 +25,8 @@ pub enum Probe {
     /// Bootsnap's cache, which stands in for reading a data file.
     Fetch,
     Check,
+    /// A check that gives the size too.
+    Status,
     List,
     Write,
     /// A path, then a mode.
@@ -40,10 +43,16 @@ pub enum Probe {
     Variable,
     /// Every argument is.
     Variables,
+    /// Goes through all variables.
+    Environment,
     ConstantGet,
     ConstantSet,
     Constants,
     Heirs,
+    /// Goes through all classes.
+    Classes,
+    /// Asks which methods a module has.
+    Methods,
     Include,
     Extend,
     Spawn,
@@ -53,6 +62,13 @@ pub enum Probe {
     Exit,
     Ractor,
     Trace,
+}
+
+impl Probe {
+    /// Whether the method does nothing with its first argument but take it for a path.
+    pub fn takes_path(self) -> bool {
+        matches!(self, Self::Read | Self::Check | Self::Status | Self::List | Self::Write)
+    }
 }
 
 pub struct Call<'a> {
@@ -96,6 +112,17 @@ pub fn before(probe: Probe, call: &Call) {
             .filter(|path| path.extension().is_none_or(|end| end != "rb") && path.is_file())
             .for_each(|path| fetch(&path)),
         Probe::Check => access(Access::Check, call.path(0)),
+        Probe::Status => {
+            let by_project = session::on_event(|session| session.callers.is_project()) == Some(true);
+            access(if by_project { Access::Read } else { Access::Check }, call.path(0));
+        }
+        Probe::Environment => variable(Some(ALL_VARIABLES.into())),
+        Probe::Methods => drop(session::on_event(|session| {
+            if let (true, Some(module)) = (session.recorder.is_testing(), Object::of(call.receiver).module_name()) {
+                let site = session.site();
+                session.recorder.reflect(Kind::Named, module, site);
+            }
+        })),
         Probe::List => access(Access::List, call.path(0)),
         Probe::Write => access(call.option("mode").map_or(Access::Write, open_access), call.path(0)),
         Probe::Open => access(
@@ -115,7 +142,9 @@ pub fn before(probe: Probe, call: &Call) {
         Probe::Glob => glob(call),
         Probe::Variable => variable(call.text(0)),
         Probe::Variables => (0..call.arguments.len()).for_each(|position| variable(call.text(position))),
-        Probe::ConstantGet | Probe::ConstantSet | Probe::Constants | Probe::Heirs => constant(probe, call),
+        Probe::ConstantGet | Probe::ConstantSet | Probe::Constants | Probe::Heirs | Probe::Classes => {
+            constant(probe, call)
+        }
         Probe::Ractor => {
             session::with(|session| session.recorder.go_blind("runs after a Ractor has started"));
             hooks::stop();
@@ -184,9 +213,11 @@ fn fetch(path: &Path) {
 
 fn glob(call: &Call) {
     let base = call.option("base").and_then(values::path).unwrap_or_default();
-    let lists =
-        call.arguments.iter().map(|&argument| RArray::from_value(argument).map_or(vec![argument], values::items));
-    for pattern in lists.flatten().filter_map(values::path) {
+    let patterns = |&argument: &Value| match RArray::from_value(argument) {
+        Some(list) => list.into_iter().filter_map(values::path).collect(),
+        None => Vec::from_iter(values::path(argument)),
+    };
+    for pattern in call.arguments.iter().flat_map(patterns) {
         alternatives(&path::encode(&pattern))
             .iter()
             .for_each(|one| access(Access::Glob, Some(base.join(path::decode(one)))));
@@ -227,6 +258,7 @@ fn constant(probe: Probe, call: &Call) {
             Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
             // Rails asks for descendants only to keep them up to date.
             _ if !session.callers.is_project_past(&["/descendants_tracker.rb", "/class/subclasses.rb"]) => {}
+            Probe::Classes => session.recorder.reflect(Kind::Heirs, "", site),
             _ => session.recorder.reflect(Kind::Heirs, &module, site),
         }
     });

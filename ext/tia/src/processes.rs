@@ -9,21 +9,27 @@ use crate::{probes::Call, session, values, vm};
 
 /// Reads the arguments of `Process.spawn`: an optional environment, the command, and optional settings.
 fn command(call: &Call, popen: bool) -> Option<Command> {
-    let is_hash = |value: &&Value| RHash::from_value(**value).is_some();
-    let mut parts: Vec<Value> = call.arguments.iter().skip_while(is_hash).copied().collect();
-    let list = parts.first().copied().and_then(RArray::from_value);
-    if popen {
-        parts = list.map_or_else(|| parts.into_iter().take(1).collect(), values::items);
-    }
-    let option =
-        |name| call.option(name).or_else(|| values::option(call.ruby, *parts.last()?, name)).and_then(values::path);
+    let first = call.arguments.iter().position(|&value| RHash::from_value(value).is_none())?;
+    let list = RArray::from_value(call.arguments[first]);
+    let parts = match list.filter(|_| popen) {
+        Some(list) => list,
+        None => {
+            call.ruby.ary_new_from_values(&call.arguments[first..if popen { first + 1 } else { call.arguments.len() }])
+        }
+    };
+    let option = |name| {
+        call.option(name).or_else(|| values::option(call.ruby, parts.entry(-1).ok()?, name)).and_then(values::path)
+    };
     // The program may come as a pair of its path and its name.
-    let word = |&part: &Value| values::path(RArray::from_value(part).map_or(Ok(part), |pair| pair.entry(0)).ok()?);
-    let words: Vec<_> = parts.iter().filter_map(word).map(|word| tia_core::path::encode(&word)).collect();
+    let word = |part: Value| values::path(RArray::from_value(part).map_or(Ok(part), |pair| pair.entry(0)).ok()?);
+    let words: Vec<_> = parts.into_iter().filter_map(word).map(|word| tia_core::path::encode(&word)).collect();
+    let environment = [call.arguments[0]].into_iter().chain(parts.entry(0)).find_map(RHash::from_value);
+    let path = environment.and_then(|variables| variables.get("PATH")).and_then(values::path);
     let command = Command {
         shell: words.len() == 1 && list.is_none(),
         folder: here().join(option("chdir").unwrap_or_default()),
         redirections: option("in").iter().map(|path| tia_core::path::encode(path)).collect(),
+        path: path.map(PathBuf::into_os_string),
         words,
     };
     // `IO.popen("-")` forks.
@@ -39,7 +45,7 @@ pub fn before_spawn(call: &Call, popen: bool) {
 }
 
 pub fn start_line(line: &str) {
-    start(&Command { words: vec![line.into()], shell: true, folder: here(), redirections: Vec::new() });
+    start(&Command { words: vec![line.into()], shell: true, folder: here(), ..Command::default() });
 }
 
 fn start(command: &Command) {

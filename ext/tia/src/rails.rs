@@ -9,7 +9,6 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("query", function!(query, 2))?;
     native.define_singleton_method("model", function!(model, 2))?;
     native.define_singleton_method("fill", function!(fill, 2))?;
-    native.define_singleton_method("was_queried", function!(was_queried, 1))?;
     native.define_singleton_method("follow_translations", function!(follow_translations, 1))?;
     native.define_singleton_method("translate", function!(translate, 1))
 }
@@ -39,11 +38,6 @@ fn model(class: Value, table: Value) {
 fn fill(table: Value, work: Value) {
     let (table, work) = (text(table), text(work));
     session::with(|session| session.recorder.fill(&table, &work));
-}
-
-fn was_queried(table: Value) -> bool {
-    let table = text(table);
-    session::with(|session| session.recorder.was_queried(&table)) == Some(true)
 }
 
 fn follow_translations(path: Value) -> bool {

@@ -9,7 +9,10 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Mutex,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{
+            AtomicBool,
+            Ordering::{Acquire, Relaxed, Release},
+        },
     },
 };
 
@@ -21,7 +24,7 @@ pub struct Session {
     pub recorder: Recorder,
     pub classes: Classes,
     pub callers: Callers,
-    /// Calls of memoising code that have not returned: its site, its thread and the work it began.
+    /// Calls of memoising code that have not returned: its site, its fiber and the work it began.
     pub memos: Vec<(usize, usize, Option<u64>)>,
 }
 
@@ -37,15 +40,17 @@ static FAILURE: Mutex<Option<String>> = Mutex::new(None);
 
 #[inline]
 fn borrow<T>(work: impl FnOnce(&mut Option<Session>) -> Option<T>) -> Option<T> {
-    // Making a Ruby string in `work` fires the allocation hook, which must not borrow again.
-    if BUSY.load(Relaxed) {
+    // Making a Ruby string in `work` fires the allocation hook, which must not borrow again. Once hooks have
+    // stopped, Ractors may be running, and only an exchange will do.
+    let was_busy = if is_watching() { BUSY.load(Relaxed) } else { BUSY.swap(true, Acquire) };
+    if was_busy {
         return None;
     }
     BUSY.store(true, Relaxed);
     // SAFETY: the global lock and `BUSY` make this the only reference.
     let slot = unsafe { &mut *SESSION.0.get() };
     let result = catch_unwind(AssertUnwindSafe(|| work(slot)));
-    BUSY.store(false, Relaxed);
+    BUSY.store(false, Release);
     result.unwrap_or_else(|panic| {
         fail(describe(&*panic));
         None

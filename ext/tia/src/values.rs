@@ -21,18 +21,14 @@ pub fn text(value: Value) -> Option<String> {
 /// What Ruby's file methods would take the value for. Only `to_path` is called, and not on an open file.
 pub fn path(value: Value) -> Option<PathBuf> {
     let own = |value: Value| Object::of(value).bytes().map(|bytes| OsStr::from_bytes(bytes).into());
-    own(value).or_else(|| {
-        let is_container = RHash::from_value(value).is_some() || RArray::from_value(value).is_some();
-        let may_be_path = Object::of(value).sort() == Sort::Instance && !is_container;
-        own((may_be_path && RFile::from_value(value).is_none())
-            .then(|| value.check_funcall::<_, _, Value>("to_path", ()))??
-            .ok()?)
-    })
+    own(value)
+        .or_else(|| own(may_have_path(value).then(|| value.check_funcall::<_, _, Value>("to_path", ()))??.ok()?))
 }
 
-/// The caller's array must stay alive while these are in use.
-pub fn items(array: RArray) -> Vec<Value> {
-    array.into_iter().collect()
+pub fn may_have_path(value: Value) -> bool {
+    let is_plain =
+        RHash::from_value(value).is_some() || RArray::from_value(value).is_some() || RFile::from_value(value).is_some();
+    Object::of(value).sort() == Sort::Instance && !is_plain && Object::of(value).bytes().is_none()
 }
 
 pub fn option(ruby: &Ruby, options: Value, name: &str) -> Option<Value> {

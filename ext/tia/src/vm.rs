@@ -202,11 +202,6 @@ pub fn fiber() -> usize {
     unsafe { rb_sys::rb_fiber_current() as usize }
 }
 
-pub fn thread() -> usize {
-    // SAFETY: as in `fiber`.
-    unsafe { rb_sys::rb_thread_current() as usize }
-}
-
 #[inline]
 pub fn gc_count() -> usize {
     // SAFETY: as in `fiber`.

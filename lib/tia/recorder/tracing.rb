@@ -47,9 +47,11 @@ module Tia
         def evaluated(code)
           path = code.path
           author = path.start_with?("(eval at ") ? path[9...path.rindex(":")] : path
-          return unless author.start_with?("(") || Native.follows(author) || Native.is_project_file(author)
+          # Forwardable's own code holds the constants that the project named in strings.
+          unknown = author.start_with?("(") || author.end_with?("/forwardable.rb")
+          return unless unknown || Native.follows(author) || Native.is_project_file(author)
 
-          enable(Native.evaluated(path, code.to_a), code)
+          Native.evaluated(path, code.to_a)&.each { |tracer| enable(tracer, code) }
         end
 
         def trace(code, file)

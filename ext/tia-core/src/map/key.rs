@@ -67,7 +67,7 @@ pub enum Kind {
     File,
     /// A file, then the method that read it.
     Read,
-    /// Whether a path is absent (id 0), a file (1) or a folder (2).
+    /// Whether a path is absent (id 0), a file (1), a folder (2) or an executable (3).
     Entry,
     /// The paths that match a glob.
     Listing,
@@ -85,6 +85,10 @@ pub enum Kind {
     Always,
     /// A file, then one part of it, such as a table or a translation; the id is that part's digest.
     Part,
+    /// The paths that match a glob outside the snapshot; the id is their digest.
+    Folder,
+    /// A file that this process read to no test's use, which does not make it known.
+    Unclaimed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

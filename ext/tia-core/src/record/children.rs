@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
 use rustix::process::{Pid, test_kill_process};
 
 pub use super::programs::Command;
@@ -33,6 +34,8 @@ pub(super) struct Family {
     alive: Vec<(u32, Node)>,
     /// The node for the program that is being started.
     starting: Option<Node>,
+    /// The nodes of the unknown programs so far.
+    unknown: FxHashSet<Node>,
 }
 
 struct Parent {
@@ -63,6 +66,7 @@ impl Family {
             spawned: false,
             alive: Vec::new(),
             starting: None,
+            unknown: FxHashSet::default(),
         }
     }
 }
@@ -183,6 +187,9 @@ impl Recorder {
                     self.declare(&name, site)
                 }
                 Some(name) if path.exists() => self.access(Access::Read, &name, reader, site),
+                Some(name) if !argument.starts_with('-') && !argument.contains(' ') => {
+                    self.access(Access::Check, &name, reader, site)
+                }
                 _ => {}
             }
         }
@@ -198,9 +205,21 @@ impl Recorder {
             (None, _) if name == "git" && elsewhere => {}
             // It is not installed, which the environment must answer for.
             (None, None) if !program.contains('/') && !is_shell_word(&name) => return,
-            (None, _) => {
+            (None, found) => {
                 let node = self.graph.node(Kind::Tree, &format!("starts the program {name}"), 0);
                 self.family.starting = Some(node);
+                if self.family.unknown.insert(node) {
+                    self.link_ignored_files(node);
+                }
+                let script = found.filter(|path| self.project.locate(path).is_some());
+                for variable in command
+                    .variables(script.as_deref())
+                    .into_iter()
+                    .filter(|name| self.variable_counts(name).1)
+                    .collect::<Vec<_>>()
+                {
+                    self.depend(&Key::new(Kind::Variable, variable, 0), site);
+                }
                 return self.touch(node, site);
             }
         }

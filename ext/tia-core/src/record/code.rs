@@ -52,6 +52,8 @@ pub(super) struct Tables {
     judged: FxHashSet<(Option<Site>, Node, Option<Node>, bool)>,
     memos: FxHashMap<(Place, Option<Node>), Node>,
     traced_evals: usize,
+    /// The classes whose descendants were asked for.
+    listed: FxHashSet<Node>,
 }
 
 /// The names of a class's ancestors or, for a module as a receiver, of it and of what extends it.
@@ -181,7 +183,9 @@ impl Recorder {
     fn write_during_load(&mut self, place: Place, receiver: Receiver, site: Site) {
         let outline = self.index.outline(place.0).clone();
         let unit = &outline.units[place.1 as usize];
-        if unit.facts.memo.is_some() && !unit.facts.writes_self && unit.facts.writes.iter().all(|write| write.certain) {
+        // Filling a memo changes no answer.
+        let keeps = unit.facts.memo.is_some_and(|memo| memo != Memo::Definition) && !unit.facts.uses_self;
+        if keeps && unit.facts.writes.iter().all(|write| write.certain) {
             return;
         }
         if let (true, Some(class), false) = (unit.facts.writes_self, receiver.class, receiver.young) {
@@ -266,15 +270,28 @@ impl Recorder {
 
     /// Returns a handle for [`Self::end_work`], unless the memo dies with the test.
     pub fn begin_memo(&mut self, place: Place, receiver: Receiver, site: Option<Site>) -> Option<u64> {
-        let class = match self.index.unit(place).facts.memo? {
-            Memo::Receiver if receiver.young && site.is_none() => return None,
-            Memo::Receiver => receiver.class.map(|class| class.node),
+        let (memo, own) = (self.index.unit(place).facts.memo?, receiver.class.map(|class| class.node));
+        let class = match memo {
+            Memo::Receiver | Memo::Definition if receiver.young && site.is_none() => return None,
+            Memo::Definition if site.is_some() || !self.is_testing() => return None,
+            Memo::Receiver | Memo::Borrowed | Memo::Definition => own,
             Memo::Shared | Memo::Unseen => None,
         };
         let entry = self.code.memos.entry((place, class));
         let node = *entry.or_insert_with(|| links::memo_node(&mut self.graph, &self.index, place, class));
+        // What it defines is found with no call to it.
+        if let (Memo::Definition, Some(class)) = (memo, receiver.class.filter(|class| !class.test_case)) {
+            let module = self.graph.layer.key(class.node).name;
+            let body = self.graph.node(Kind::Body, &module, 0);
+            self.graph.link(body, node);
+        }
         self.touch(node, site);
         Some(self.open(node, false, site))
+    }
+
+    /// Like [`Self::begin_memo`], for evaluated code, which is one memo as a whole.
+    pub fn begin_eval_memo(&mut self, node: Node, receiver: Receiver, site: Option<Site>) -> Option<u64> {
+        (!receiver.young).then(|| self.open(node, false, site))
     }
 
     /// `const_get` and its kin. An empty `module` stands for any.
@@ -289,10 +306,15 @@ impl Recorder {
         self.written_at(&Key::new(Kind::Constant, join(module, name), 0), site);
     }
 
-    /// Code asked for a class's descendants, or a project module's constants.
+    /// Code asked for a class's descendants, or for a project module's constants or methods.
     pub fn reflect(&mut self, kind: Kind, module: &str, site: Option<Site>) {
         if (kind == Kind::Heirs || self.index.defines(module)) && !is_core(module) {
-            self.depend(&Key::new(kind, module, 0), site);
+            let node = self.graph.node(kind, module, 0);
+            // It now holds the descendants themselves.
+            if kind == Kind::Heirs && self.code.listed.insert(node) {
+                self.index.descendants(module).iter().for_each(|heir| self.graph.link_to(node, Kind::State, heir));
+            }
+            self.touch(node, site);
         }
     }
 

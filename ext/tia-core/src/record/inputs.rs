@@ -9,6 +9,7 @@ use crate::{
     config,
     map::key::{Key, Kind, Node, SEPARATOR},
     path,
+    tree::{IGNORED, observe},
 };
 
 /// Each can alter any test with no test reading it.
@@ -23,50 +24,8 @@ const SETTINGS: &[&str] = &[
     ".ruby-version",
     ".tool-versions",
 ];
-/// These tell a worker which one it is, or are tia's own. The Gemfile counts by its lockfile.
-const WORKER_VARIABLES: &[&str] = &["TEST_ENV_NUMBER", "PARALLEL_", "CI_NODE_", "TIA", "RUBYOPT", "GIT_TEMPLATE_DIR", "BUNDLE_GEMFILE"];
-/// Gems read these to learn about the machine, the terminal or the job.
-const MACHINE_VARIABLES: &[&str] = &[
-    "PATH",
-    "HOME",
-    "PWD",
-    "OLDPWD",
-    "USER",
-    "LOGNAME",
-    "SHELL",
-    "HOST",
-    "TMP",
-    "TEMP",
-    "TERM",
-    "COLUMNS",
-    "LINES",
-    "COLOR",
-    "NO_COLOR",
-    "XDG_",
-    "SSH_",
-    "SSL_",
-    "GEM",
-    "BUNDLE",
-    "RUBY",
-    "RB_",
-    "SEED",
-    "TESTOPTS",
-    "CI_",
-    "GITHUB_",
-    "GITLAB_",
-    "GIT_",
-    "RUNNER_",
-    "BUILD",
-    "CIRCLE",
-    "TRAVIS",
-    "JENKINS",
-    "SEMAPHORE",
-    "KNAPSACK",
-    "DD_",
-    "SPRING",
-    "BOOTSNAP",
-    "SOURCE_DATE",
-];
+const MAX_IGNORED_FILES: usize = 200;
+const MAX_IGNORED_BYTES: u64 = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Tables {
@@ -136,7 +95,8 @@ impl Recorder {
                 }
                 self.add_output(name);
             }
-            _ if self.is_output(name) || (self.rails.is_schema(name) && !self.is_in_test_itself()) => {}
+            _ if (self.is_output(name) && !self.is_as_committed(name))
+                || (self.rails.is_schema(name) && !self.is_in_test_itself()) => {}
             Access::Read if reader.ignored => drop(self.graph.node(Kind::Claim, &globset::escape(name), 0)),
             _ if reader.ignored => {}
             Access::Read => self.read(name, reader, site),
@@ -145,6 +105,11 @@ impl Recorder {
             Access::List => self.listing(&format!("{}/*", globset::escape(name)), site),
             Access::Glob => self.listing(name, site),
         }
+    }
+
+    /// A test may rewrite a tracked file and put it back.
+    fn is_as_committed(&self, name: &str) -> bool {
+        self.tree.snapshot.digest(name).is_some_and(|digest| self.tree.digest_now(&self.project, name) == Some(digest))
     }
 
     fn read(&mut self, name: &str, reader: &Reader, site: Option<Site>) {
@@ -178,6 +143,18 @@ impl Recorder {
     fn listing(&mut self, glob: &str, site: Option<Site>) {
         let kind = if self.is_booting(site) { Kind::CodeListing } else { Kind::Listing };
         self.depend(&Key::new(kind, glob, 0), site);
+        // The snapshot has nothing from inside an ignored folder or behind a link.
+        let fixed = path::folder(path::fixed_part(glob));
+        let is_unlisted = |folder: &str| self.tree.is_ignored_folder(folder) || self.tree.snapshot.has_file(folder);
+        if kind == Kind::Listing
+            && path::folders(&format!("{fixed}/")).any(is_unlisted)
+            && !self.inputs.unlisted.contains_key(glob)
+        {
+            let node = self.node(&Key::new(Kind::Folder, glob, 0));
+            let listing = self.graph.node(kind, glob, 0);
+            self.graph.link(listing, node);
+            self.inputs.unlisted.insert(glob.into(), node);
+        }
     }
 
     /// Something outside Ruby wrote these while the tests ran: a database, a log, a cache.
@@ -194,9 +171,22 @@ impl Recorder {
 
     /// Whether a read of the variable counts, when project code makes it and when a gem makes it for project code.
     pub fn variable_counts(&self, name: &str) -> (bool, bool) {
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        let counts = !starts(WORKER_VARIABLES) && !self.project.config.ignore_env.matches(name);
-        (counts, counts && !starts(MACHINE_VARIABLES) && name != "CI")
+        observe::variable_counts(&self.project, name)
+    }
+
+    /// What an unknown program may read beyond the snapshot.
+    pub(super) fn link_ignored_files(&mut self, from: Node) {
+        let is_small = |name: &&String| {
+            self.project
+                .absolute(name)
+                .and_then(|path| path.metadata().ok())
+                .is_some_and(|data| data.len() < MAX_IGNORED_BYTES)
+        };
+        let ignored = self.tree.snapshot.0.iter().filter(|file| file.1 == IGNORED).map(|file| &file.0);
+        for name in ignored.filter(is_small).take(MAX_IGNORED_FILES).cloned().collect::<Vec<_>>() {
+            let content = self.node(&Key::new(Kind::File, name, 0));
+            self.graph.link(from, content);
+        }
     }
 
     /// An input that the user declared: a path, a folder or a glob.

@@ -6,9 +6,9 @@ use super::graph::Graph;
 use crate::{
     map::key::{Key, Kind, Node, SEPARATOR},
     source::{
-        facts::{Memo, ON_ANY, ON_SELF},
+        facts::{CLASS_VARIABLES, Memo, ON_ANY, ON_SELF},
         index::{Index, Meaning, Place, Placement},
-        outline::{OBJECT, Role, Statement, Unit},
+        outline::{OBJECT, Role, Statement, TOP, Unit},
     },
 };
 
@@ -35,7 +35,7 @@ impl Linker<'_> {
         let file = self.index.file(&name);
         match (kind, file) {
             (Kind::Unit | Kind::Header, Some(file)) => self.unit((file, id as u32)),
-            (Kind::Writer, Some(file)) => self.units(file, |number, _| u64::from(number) == id),
+            (Kind::Writer, Some(file)) => self.writer((file, id as u32)),
             (Kind::Line, Some(file)) => {
                 let called = self.index.outline(file).called_at(id as u32);
                 self.units(file, |number, _| called.contains(&number));
@@ -96,6 +96,16 @@ impl Linker<'_> {
         }
     }
 
+    /// A module that registers itself can then be used with no event to show it, as through an accessor.
+    fn writer(&mut self, place: Place) {
+        let outline = self.index.outline(place.0);
+        let Some(unit) = outline.units.get(place.1 as usize) else { return };
+        self.place(place);
+        if unit.scope != TOP && (unit.role == Role::Header || unit.facts.uses_self) {
+            outline.scope_of(unit).modules.iter().for_each(|module| self.to(Kind::State, module));
+        }
+    }
+
     fn unseen_memo(&mut self, place: Place) {
         if self.index.unit(place).facts.memo == Some(Memo::Unseen) {
             let memo = memo_node(self.graph, self.index, place, None);
@@ -136,6 +146,7 @@ impl Linker<'_> {
         }
         for path in &unit.facts.reads {
             match path.strip_prefix(ON_SELF) {
+                _ if path == CLASS_VARIABLES => {}
                 _ if path.starts_with('$') => self.to(Kind::Global, path),
                 _ if path.starts_with(ON_ANY) => self.constant(path, Meaning::default()),
                 // In a method, the receiver's own body stands for it.

@@ -1,6 +1,7 @@
 //! What the programs that a test starts can read.
 
 use std::{
+    ffi::OsString,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -116,6 +117,8 @@ pub struct Command {
     /// The only word is a line for the shell.
     pub shell: bool,
     pub folder: PathBuf,
+    /// The `PATH` that it is given, if not this process's.
+    pub path: Option<OsString>,
     /// Files opened for it.
     pub redirections: Vec<String>,
 }
@@ -185,9 +188,22 @@ impl Command {
         if program.contains('/') {
             return Some(self.folder.join(program)).filter(|path| path.is_file());
         }
-        std::env::split_paths(&std::env::var_os("PATH")?)
+        std::env::split_paths(&self.path.clone().or_else(|| std::env::var_os("PATH"))?)
             .map(|folder| self.folder.join(folder).join(program))
             .find(|path| path.is_file())
+    }
+
+    /// The names written as `$NAME` in the command, or in the script that it runs.
+    pub fn variables(&self, script: Option<&Path>) -> Vec<String> {
+        let text = self.words.join(" ") + &script.map(|path| start_of(path, 1 << 16)).unwrap_or_default();
+        let name = |rest: &str| {
+            rest.trim_start_matches('{').chars().take_while(|&c| c.is_ascii_alphanumeric() || c == '_').collect()
+        };
+        text.split('$')
+            .skip(1)
+            .map(name)
+            .filter(|name: &String| name.starts_with(|c: char| c.is_ascii_uppercase()))
+            .collect()
     }
 
     fn is_ruby(&self, program: &str) -> bool {
@@ -202,11 +218,15 @@ pub fn base_name(program: &str) -> &str {
     crate::path::base_name(program)
 }
 
+fn start_of(path: &Path, length: u64) -> String {
+    let mut start = Vec::new();
+    let _ = File::open(path).and_then(|file| file.take(length).read_to_end(&mut start));
+    String::from_utf8_lossy(&start).into_owned()
+}
+
 /// RubyGems' wrappers may start as shell scripts and name Ruby a few lines down; version managers' shims exec it.
 fn has_ruby_shebang(path: &Path) -> bool {
-    let mut start = Vec::new();
-    let _ = File::open(path).and_then(|file| file.take(512).read_to_end(&mut start));
-    let text = String::from_utf8_lossy(&start);
+    let text = start_of(path, 512);
     let shim = path.parent().is_some_and(|folder| folder.ends_with("shims"));
     text.starts_with("#!") && (shim || text.lines().any(|line| line.starts_with("#!") && line.contains("ruby")))
 }

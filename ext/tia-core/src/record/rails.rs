@@ -24,6 +24,8 @@ pub(super) struct Tables {
     schemas: Vec<(String, Arc<Parts>)>,
     /// Every known table, with its node once a query has named it.
     tables: FxHashMap<Vec<u8>, Option<Node>>,
+    /// The work of each set of fixtures, with the tables that it filled.
+    fixtures: FxHashMap<Node, Vec<String>>,
     locale_files: Vec<(String, Arc<Parts>)>,
     translations: FxHashMap<Vec<String>, Node>,
 }
@@ -157,11 +159,27 @@ impl Recorder {
         let definition = self.definition(&table);
         self.graph.link(rows, work);
         self.graph.link(work, definition);
+        self.rails.fixtures.entry(work).or_default().push(table.clone());
         self.rails.tables.entry(table.into_bytes()).or_default();
     }
 
-    pub fn was_queried(&self, table: &str) -> bool {
-        self.rails.tables.get(schema::plain_name(table.as_bytes()).as_bytes()).is_some_and(Option::is_some)
+    /// A broken fixture fails every test. If no test depends on it, it must count as a file that nobody reads.
+    pub(super) fn disown_unused_fixtures(&mut self) {
+        let is_used = |tables: &Vec<String>| {
+            tables.iter().any(|table| matches!(self.rails.tables.get(table.as_bytes()), Some(Some(_))))
+        };
+        let unused: Vec<_> =
+            self.rails.fixtures.iter().filter(|(_, tables)| !is_used(tables)).map(|(&work, _)| work).collect();
+        let reads = self
+            .graph
+            .layer
+            .edges
+            .iter()
+            .filter(|edge| unused.contains(&edge.0))
+            .map(|edge| self.graph.layer.key(edge.1));
+        for read in reads.filter(|key| key.kind == Kind::Read).collect::<Vec<_>>() {
+            self.graph.node(Kind::Unclaimed, read.name.split(SEPARATOR).next().unwrap_or(""), 0);
+        }
     }
 
     /// Takes a locale file that has been loaded. Returns whether it is followed by key, or needs no following.

@@ -213,6 +213,7 @@ impl Recorder {
 
     fn seal(&mut self) -> Result<()> {
         self.find_unseen_outputs();
+        self.disown_unused_fixtures();
         self.flush()?;
         let repeated = self.results.once.values().filter(|(tests, _)| *tests > 1).filter_map(|(_, edge)| *edge);
         let repeated: FxHashSet<_> = repeated.collect();

@@ -37,7 +37,7 @@ pub fn is_inert(path: &str) -> bool {
 
 /// The first of `paths` that a recorded glob matches. A glob that cannot be read matches anything.
 pub fn first_match<'a>(glob: &str, paths: &[&'a str], with_contents: bool) -> Option<&'a str> {
-    let fixed = &glob[..glob.find(['*', '?', '[', '{', '\\']).unwrap_or(glob.len())];
+    let fixed = path::fixed_part(glob);
     let mut near = paths.iter().copied().filter(|path| path.starts_with(fixed.trim_end_matches('/'))).peekable();
     near.peek()?;
     match Globs::new(&[glob]) {
@@ -58,15 +58,17 @@ impl Knowledge {
         let changed = changes.iter().flatten().map(|change| &change.path).chain(forced.iter().map(|file| &file.0));
         let changed: FxHashSet<&str> = changed.map(String::as_str).filter(|path| !path::is_ruby(path)).collect();
         let (mut read, mut globs) = (FxHashSet::default(), FxHashSet::default());
-        for (_, kind, name, _) in
-            layers.iter().filter(|_| !changed.is_empty()).flat_map(|stored| stored.layer.numbered_keys())
-        {
-            match kind {
-                Kind::File | Kind::Load if changed.contains(name) => drop(read.insert(name.to_owned())),
-                Kind::Part => read.extend(changed.get(file_of(name)).map(|&file| file.to_owned())),
-                Kind::Claim | Kind::Files if name != "**" => drop(globs.insert(name)),
-                _ => {}
+        for Stored { layer, .. } in layers.iter().filter(|_| !changed.is_empty()) {
+            let (mut seen, mut unclaimed) = (Vec::new(), Vec::new());
+            for (_, kind, name, _) in layer.numbered_keys() {
+                match kind {
+                    Kind::File | Kind::Load | Kind::Part => seen.extend(changed.get(file_of(name)).copied()),
+                    Kind::Unclaimed => unclaimed.push(name),
+                    Kind::Claim | Kind::Files if name != "**" => drop(globs.insert(name)),
+                    _ => {}
+                }
             }
+            read.extend(seen.into_iter().filter(|name| !unclaimed.contains(name)).map(String::from));
         }
         let claimed = |path: &&&str| globs.iter().any(|glob| first_match(glob, &[path], true).is_some());
         read.extend(changed.iter().filter(claimed).map(|&path| path.to_owned()));
@@ -74,7 +76,7 @@ impl Knowledge {
     }
 
     fn is_output(&self, path: &str) -> bool {
-        self.outputs.contains(path) && !path::is_ruby(path)
+        self.outputs.contains(path.trim_end_matches("/.")) && !path::is_ruby(path)
     }
 }
 
@@ -88,7 +90,15 @@ pub fn seeds(selector: &Selector, layer: &Layer, changes: &[Change], knowledge: 
     let moved: Vec<&str> =
         inputs.filter(|change| change.old.is_none() || change.new.is_none()).map(|change| &*change.path).collect();
 
-    answers(selector, &mut seeds, &differing, &moved);
+    answers(selector, &mut seeds, &differing, &moved, knowledge);
+    // It has no outline to judge it by, and an optional `require` leaves no trace of having looked for it.
+    for &path in
+        moved.iter().filter(|path| path.ends_with(".rb") && !layer.snapshot.has_file(path) && !differing.contains(path))
+    {
+        if !knowledge.outputs.contains(path) {
+            seeds.everything(&format!("{path} was added, and git ignores it").into());
+        }
+    }
     let edits: Vec<_> = sources(selector, layer, changes).collect();
     edits::apply(selector, &mut seeds, &edits);
     for &path in &differing {
@@ -119,7 +129,7 @@ fn sources<'a>(selector: &'a Selector, layer: &'a Layer, changes: &'a [Change]) 
 }
 
 /// Asks each recorded question again.
-fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[&str]) {
+fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[&str], knowledge: &Knowledge) {
     let (layer, now) = (seeds.layer, &selector.tree.snapshot);
     let outputs: FxHashSet<&str> = layer.outputs.iter().map(String::as_str).collect();
     let folders = moved.iter().flat_map(|path| path::folders(path));
@@ -128,7 +138,9 @@ fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[
     let data: Vec<&str> = moved
         .iter()
         .copied()
-        .filter(|path| differing.contains(path) && !path::is_ruby(path) && !is_inert(path))
+        .filter(|path| {
+            differing.contains(path) && !path::is_ruby(path) && !is_inert(path) && !knowledge.read.contains(*path)
+        })
         .collect();
     let in_new_folder = |folder: &str| outputs.contains(folder) && !layer.snapshot.has_folder(folder);
     let is_output = |name: &str| outputs.contains(name) || path::folders(name).any(in_new_folder);
@@ -142,6 +154,11 @@ fn answers(selector: &Selector, seeds: &mut Seeds, differing: &[&str], moved: &[
             Kind::File => (is_input() && (differs() || is_forced())).then(|| format!("{name} changed")),
             Kind::Entry => (!is_output(name) && differs()).then(|| came_or_went(name)),
             Kind::Part => part_change(selector, layer, name, differing, differs),
+            Kind::Folder => {
+                let fixed = path::folder(path::fixed_part(name));
+                let is_scratch = is_output(fixed) || outputs.iter().any(|output| output.starts_with(fixed));
+                (!is_scratch && differs()).then(|| format!("the listing of {name} changed"))
+            }
             Kind::Variable => differs().then(|| format!("the environment variable {name} changed")),
             Kind::Listing => first_match(name, &entries, false).map(came_or_went),
             Kind::CodeListing => first_match(name, &data, false).map(came_or_went),

@@ -245,7 +245,9 @@ impl<'a> Comparison<'a, '_> {
             return;
         }
         self.unit(unit, &cause);
-        self.heirs(old, unit, &cause);
+        if unit.is_load_time() {
+            self.heirs(old, unit, &cause);
+        }
         match &unit.role {
             Role::Method(_) if unit.parent.is_none() => self.place(old, unit, &cause),
             Role::Statement(Statement::Require { relative, target }) if self.is_test_file => {
@@ -291,7 +293,12 @@ impl<'a> Comparison<'a, '_> {
             Placement::State => Kind::State,
             Placement::Alone => return,
         };
-        outline.scope_of(unit).modules.iter().for_each(|module| self.module(kind, module, cause));
+        for module in &outline.scope_of(unit).modules {
+            self.module(kind, module, cause);
+            if unit.member().is_some() {
+                effects::of_method_hooks(self.index(), module).iter().for_each(|target| self.write(target, cause));
+            }
+        }
     }
 
     /// A test method that nothing inherits and that replaces no recorded test is no concern of its neighbours.
@@ -326,12 +333,17 @@ impl<'a> Comparison<'a, '_> {
     }
 
     fn heirs(&mut self, outline: &Outline, unit: &Unit, cause: &Cause) {
-        if unit.role == Role::Header {
-            let index = self.index();
-            let ancestors =
-                index.superclasses(outline, outline.scope_of(unit)).into_iter().flat_map(|class| index.lineage(&class));
-            let written = outline.scope_of(unit).superclass.iter().map(|path| path.trim_start_matches("::").to_owned());
-            ancestors.chain(written).for_each(|class| self.seeds.add(Kind::Heirs, &class, 0, cause));
+        let (index, scope) = (self.index(), outline.scope_of(unit));
+        let written = scope
+            .superclass
+            .iter()
+            .filter(|_| unit.role == Role::Header)
+            .map(|path| path.trim_start_matches("::").to_owned());
+        let ancestors = index.subclassed(outline, unit).into_iter().flat_map(|class| index.lineage(&class));
+        ancestors.chain(written).for_each(|class| self.seeds.add(Kind::Heirs, &class, 0, cause));
+        // With no name, it stands for the ancestry of every class.
+        if unit.role == Role::Header || unit.facts.uses_self || !unit.facts.sends.is_empty() {
+            self.seeds.add(Kind::Heirs, "", 0, cause);
         }
     }
 

@@ -26,13 +26,20 @@ pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
     search.found
 }
 
+/// What the hooks that hear of a module's new methods would write to.
+pub fn of_method_hooks(index: &Index, module: &str) -> BTreeSet<Target> {
+    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
+    for hook in ["method_added", "singleton_method_added"] {
+        search.methods_of(index.singleton_methods(module, name_hash(hook.as_bytes())), 0, true);
+    }
+    search.found
+}
+
 impl Search<'_> {
     fn hooks(&mut self, outline: &Outline, unit: &Unit) {
         let (index, scope) = (self.index, outline.scope_of(unit));
-        if unit.role == Role::Header {
-            for superclass in index.superclasses(outline, scope) {
-                self.methods_of(index.singleton_methods(&superclass, name_hash(b"inherited")), 0, true);
-            }
+        for superclass in index.subclassed(outline, unit) {
+            self.methods_of(index.singleton_methods(&superclass, name_hash(b"inherited")), 0, true);
         }
         let extends = unit.facts.calls.contains(&name_hash(b"extend"));
         let mixins = unit.facts.reads.iter().filter(|_| extends || unit.role == Role::Statement(Statement::Mixin));
@@ -77,6 +84,9 @@ impl Search<'_> {
         for (path, name) in &unit.facts.sends {
             for module in index.resolve(outline, outline.scope_of(unit), path).found {
                 self.methods_of(index.singleton_methods(&module, *name), depth, sure);
+                if *name == name_hash(b"new") {
+                    index.initializers(&module).into_iter().for_each(|place| self.follow(place, depth, sure));
+                }
             }
         }
         for &place in unit.facts.calls.iter().flat_map(|&name| index.methods(name)) {

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    facts::{Facts, Memo},
-    memo,
+    facts::{self, Facts, Memo},
+    memo::Variables,
     outline::{Method, OBJECT, Outline, Role, Scope, Statement, TOP, Timing, Unit, join},
     roles,
     syntax::{Shape, Syntax},
@@ -18,6 +18,7 @@ struct Builder<'a> {
     outline: Outline,
     /// Magic comments and the text after `__END__`, which are part of every digest.
     context: &'a [u8],
+    variables: Variables,
 }
 
 /// A unit while its code is being read.
@@ -29,11 +30,18 @@ struct Draft {
     /// How many blocks lie between this code and its file or module body; `None` inside a method.
     depth: Option<u32>,
     in_eval: bool,
+    /// Inside the value given to `default_proc=`.
+    in_default: bool,
+    aliases: Vec<(String, String)>,
 }
 
 pub fn build(root: &Syntax, context: &[u8]) -> Outline {
     let top = Scope { modules: vec![OBJECT.into()], ..Scope::default() };
-    let mut builder = Builder { outline: Outline { parsed: true, scopes: vec![top], units: Vec::new() }, context };
+    let mut builder = Builder {
+        outline: Outline { parsed: true, scopes: vec![top], units: Vec::new() },
+        context,
+        variables: Variables::of(root),
+    };
     builder.body(&root.children, TOP);
     builder.assign_ids();
     builder.outline.units.shrink_to_fit();
@@ -96,7 +104,7 @@ impl Builder<'_> {
         {
             self.code(child, &mut draft, false);
         }
-        draft.facts.memo = memo::find(node);
+        draft.facts.memo = self.variables.memo(node);
         if let Role::Method(method) = &mut self.outline.units[draft.index as usize].role {
             method.signature = signature;
         }
@@ -119,10 +127,11 @@ impl Builder<'_> {
         }
         let hash_default = name == "new"
             && call.and_then(Syntax::receiver).is_some_and(|class| ["Hash", "Map"].contains(&class.name()));
-        if hash_default {
+        let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
+        if hash_default || outer.in_default {
             draft.facts.memo = Some(Memo::Unseen);
-        } else if timing != Timing::Now && (outer.depth.is_some() || name == "define_method") {
-            draft.facts.memo = memo::find(node);
+        } else if timing != Timing::Now && (outer.depth.is_some() || is_kept) {
+            draft.facts.memo = self.variables.memo(node);
         }
         // Calls matter only in code that a load may run, and test files are mostly blocks that it does not.
         if timing == Timing::Later {
@@ -202,13 +211,25 @@ impl Builder<'_> {
             Shape::ConstantPathWrite => self.define_path(&node.children[0], draft),
             Shape::ConstantPathTarget => self.define_path(node, draft),
             Shape::Variable | Shape::VariableWrite => draft.facts.variable(node),
-            Shape::Local => draft.facts.shares_locals |= draft.depth == Some(node.detail),
+            Shape::Local => {
+                draft.facts.shares_locals |= draft.depth == Some(node.detail);
+                let value = node
+                    .children
+                    .first()
+                    .filter(|value| value.shape != Shape::Call || value.receiver().is_none() || value.name() == "[]");
+                draft.aliases.extend(
+                    value
+                        .and_then(|value| facts::shared_target(value.chain_root()))
+                        .map(|target| (node.name().into(), target)),
+                );
+            }
             Shape::SelfValue | Shape::Super => draft.facts.uses_self = true,
             Shape::Line if !draft.in_eval => draft.bytes.extend(node.line.to_le_bytes()),
             Shape::Call | Shape::CallWrite => self.call(node, draft, unused),
             _ => {}
         }
-        let was_in_eval = draft.in_eval;
+        let (was_in_eval, was_in_default) = (draft.in_eval, draft.in_default);
+        draft.in_default |= node.name() == "default_proc=";
         for (position, child) in node.children.iter().enumerate() {
             // The first argument is the code; the others label it.
             draft.in_eval = match node.shape {
@@ -226,7 +247,7 @@ impl Builder<'_> {
                 _ => self.code(child, draft, unused),
             }
         }
-        draft.in_eval = was_in_eval;
+        (draft.in_eval, draft.in_default) = (was_in_eval, was_in_default);
     }
 
     fn is_in_body(&self, draft: &Draft) -> bool {
@@ -240,7 +261,7 @@ impl Builder<'_> {
 
     fn call(&mut self, node: &Syntax, draft: &mut Draft, unused: bool) {
         if roles::constants_named(node).map(|name| self.define(name, draft)).count() == 0 {
-            draft.facts.call(node, unused);
+            draft.facts.call(node, unused, &draft.aliases);
         }
         if node.is_call_on_self() && draft.depth.is_some() {
             let scope = &mut self.outline.scopes[draft.scope as usize];
@@ -292,7 +313,16 @@ impl Builder<'_> {
             last_line,
             facts: Facts::default(),
         });
-        Draft { index, scope, bytes: self.context.to_vec(), facts: Facts::default(), depth, in_eval: false }
+        Draft {
+            index,
+            scope,
+            bytes: self.context.to_vec(),
+            facts: Facts::default(),
+            depth,
+            in_eval: false,
+            in_default: false,
+            aliases: Vec::new(),
+        }
     }
 
     fn close(&mut self, mut draft: Draft) -> u64 {

@@ -10,6 +10,11 @@ pub const ON_SELF: &str = "self::";
 /// Starts a reference that is looked up on a value that only the run knows.
 pub const ON_ANY: &str = "?::";
 
+/// Stands for the class variables of the module that the code is written in.
+pub const CLASS_VARIABLES: &str = "@@";
+/// Starts a write to whatever a method of `self` returns.
+pub const THROUGH: &str = "()";
+
 const MUTATORS: &[&str] = &[
     "<<",
     "push",
@@ -69,7 +74,7 @@ pub struct Facts {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Write {
-    /// A constant path or a global variable.
+    /// A constant path, a global variable, [`CLASS_VARIABLES`] or [`THROUGH`] a method.
     pub target: String,
     /// An assignment or a known mutator. Otherwise it is only a call whose result is thrown away.
     pub certain: bool,
@@ -78,8 +83,12 @@ pub struct Write {
 /// Where a unit keeps a result for later calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Memo {
+    /// As a method or constant that it defines while a test runs.
+    Definition,
     /// On `self`, which may or may not outlive the test.
     Receiver,
+    /// In something that `self` was given, which may be older than `self`.
+    Borrowed,
     /// In a constant, a class variable, a global or a closure.
     Shared,
     /// Where a hit runs none of the unit's code: a hash's default block, a `memoize` macro, a Singleton.
@@ -125,16 +134,12 @@ impl Facts {
     }
 
     pub(super) fn variable(&mut self, node: &Syntax) {
-        let global = node.text.starts_with(b"$");
-        self.uses_self |= !global;
-        if global {
-            self.reads.push(node.name().to_owned());
-        }
-        match node.shape {
-            Shape::VariableWrite if global => self.writes.push(Write { target: node.name().to_owned(), certain: true }),
-            Shape::VariableWrite => self.writes_self |= !node.or_write,
-            _ => {}
-        }
+        let (target, writes) = (shared_target(node), node.shape == Shape::VariableWrite);
+        self.uses_self |= !node.text.starts_with(b"$");
+        self.writes_self |= writes && !node.or_write && target.is_none();
+        let is_memo = node.or_write && target.as_deref() == Some(CLASS_VARIABLES);
+        self.writes.extend(target.clone().filter(|_| writes && !is_memo).map(|target| Write { target, certain: true }));
+        self.reads.extend(target);
     }
 
     /// `def A.b` and `class << A` change `A`.
@@ -142,7 +147,8 @@ impl Facts {
         self.writes.extend(owner.constant_path().map(|target| Write { target, certain: true }));
     }
 
-    pub(super) fn call(&mut self, node: &Syntax, unused: bool) {
+    /// `aliases` has the locals that were given something shared, each with a target for it.
+    pub(super) fn call(&mut self, node: &Syntax, unused: bool, aliases: &[(String, String)]) {
         let certain = is_mutation(node);
         if node.is_call_on_self() {
             self.uses_self = true;
@@ -160,16 +166,14 @@ impl Facts {
         if !(certain || (unused && !super::roles::is_iterator(node.name()))) || fresh() {
             return;
         }
-        match root.constant_path() {
-            Some(target) if is_declaration(node, &target) => {}
-            Some(target) => self.writes.push(Write { target, certain }),
-            None if root.text.starts_with(b"$") => self.writes.push(Write { target: root.name().to_owned(), certain }),
-            None => {
-                let on_self =
-                    matches!(root.shape, Shape::Variable | Shape::VariableWrite | Shape::SelfValue | Shape::Call);
-                self.writes_self |= certain && on_self;
-            }
-        }
+        let alias = aliases.iter().find(|alias| root.shape == Shape::Local && alias.0 == root.name());
+        let target = alias.map(|alias| alias.1.clone()).or_else(|| shared_target(root));
+        let on_self = matches!(root.shape, Shape::Variable | Shape::VariableWrite | Shape::SelfValue | Shape::Call);
+        self.writes_self |= certain && on_self && target.as_ref().is_none_or(|target| target.starts_with(THROUGH));
+        let counts = |target: &String| {
+            (certain || (alias.is_none() && !target.starts_with(THROUGH))) && !is_declaration(node, target)
+        };
+        self.writes.extend(target.filter(counts).map(|target| Write { target, certain }));
     }
 
     pub(super) fn tidy(&mut self) {
@@ -185,7 +189,17 @@ impl Facts {
     }
 }
 
-fn is_fresh(node: &Syntax) -> bool {
+pub fn is_fresh(node: &Syntax) -> bool {
     node.shape == Shape::Call
         && (["new", "dup", "clone"].contains(&node.name()) || node.receiver().is_some_and(is_fresh))
+}
+
+/// What a write to this value would alter, if that may be more than `self`.
+pub fn shared_target(node: &Syntax) -> Option<String> {
+    match node.shape {
+        Shape::Variable | Shape::VariableWrite if node.text.starts_with(b"$") => Some(node.name().into()),
+        Shape::Variable | Shape::VariableWrite => node.text.starts_with(b"@@").then(|| CLASS_VARIABLES.into()),
+        Shape::Call if node.is_call_on_self() => Some(format!("{THROUGH}{}", node.name())),
+        _ => node.constant_path(),
+    }
 }

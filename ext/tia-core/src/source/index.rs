@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    facts::{ON_ANY, ON_SELF, Write, name_hash},
+    facts::{CLASS_VARIABLES, ON_ANY, ON_SELF, THROUGH, Write, name_hash},
     outline::{OBJECT, Outline, Role, Scope, Statement, TOP, Unit, join, split},
 };
 
@@ -169,13 +169,54 @@ impl Index {
     /// The singleton methods of this name that a module may answer to, each with its owner.
     pub fn singleton_methods(&self, module: &str, name: u32) -> Vec<(String, Place)> {
         let owners = self.lineage(module);
+        let extends = |owner: &str, modules: &[String]| {
+            self.scopes(owner).iter().any(|&(file, scope)| {
+                let (outline, scope) = (self.outline(file), &self.outline(file).scopes[scope as usize]);
+                scope
+                    .extends
+                    .iter()
+                    .flat_map(|path| self.resolve(outline, scope, path).found)
+                    .any(|name| modules.contains(&name))
+            })
+        };
         let owned = |&place: &Place| {
             let unit = self.unit(place);
             let modules = &self.outline(place.0).scope_of(unit).modules;
-            let owner = owners.iter().find(|owner| modules.contains(owner))?;
-            matches!(&unit.role, Role::Method(method) if method.singleton).then(|| (owner.clone(), place))
+            let singleton = matches!(&unit.role, Role::Method(method) if method.singleton);
+            let owner = owners
+                .iter()
+                .find(|owner| if singleton { modules.contains(owner) } else { extends(owner, modules) })?;
+            Some((owner.clone(), place))
         };
         self.methods(name).iter().filter_map(owned).collect()
+    }
+
+    /// What `new` runs for a class.
+    pub fn initializers(&self, class: &str) -> Vec<Place> {
+        let lineage = self.lineage(class);
+        let is_own = |place: &Place| {
+            self.outline(place.0).scope_of(self.unit(*place)).modules.iter().any(|name| lineage.contains(name))
+        };
+        self.methods(name_hash(b"initialize")).iter().copied().filter(is_own).collect()
+    }
+
+    /// The classes that a unit makes a subclass of, by a header or by `Class.new`.
+    pub fn subclassed(&self, outline: &Outline, unit: &Unit) -> Vec<String> {
+        match (&unit.role, outline.scope_of(unit)) {
+            (Role::Header, scope) => self.superclasses(outline, scope),
+            (_, scope) if unit.facts.sends.contains(&("Class".into(), name_hash(b"new"))) => {
+                unit.facts.reads.iter().flat_map(|path| self.resolve(outline, scope, path).found).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn descendants(&self, class: &str) -> Vec<String> {
+        let heirs =
+            self.parents.keys().filter(|&heir| heir != class && self.lineage(heir).iter().any(|name| name == class));
+        let mut heirs: Vec<_> = heirs.cloned().collect();
+        heirs.sort_unstable();
+        heirs
     }
 
     pub fn parents(&self, module: &str) -> &[String] {
@@ -260,6 +301,12 @@ impl Index {
         if write.target.starts_with('$') {
             return vec![Target::Global(write.target.clone())];
         }
+        if write.target == CLASS_VARIABLES {
+            return outline.scope_of(unit).modules.iter().cloned().map(Target::Module).collect();
+        }
+        if let Some(reader) = write.target.strip_prefix(THROUGH) {
+            return self.returned_by(outline, unit, reader);
+        }
         let found = self.resolve(outline, outline.scope_of(unit), &write.target).found;
         if found.is_empty() {
             return vec![Target::Foreign(write.target.clone())];
@@ -267,6 +314,22 @@ impl Index {
         let kind =
             |name: String| if self.scopes(&name).is_empty() { Target::Constant(name) } else { Target::Module(name) };
         found.into_iter().map(kind).collect()
+    }
+
+    /// The project's shared things that a reader method of the unit's module may hand out.
+    fn returned_by(&self, outline: &Outline, unit: &Unit, reader: &str) -> Vec<Target> {
+        let lineage: Vec<_> = outline.scope_of(unit).modules.iter().flat_map(|module| self.lineage(module)).collect();
+        let mut found = Vec::new();
+        for &place in self.methods(name_hash(reader.as_bytes())) {
+            let (outline, method) = (self.outline(place.0), self.unit(place));
+            let is_related = outline.scope_of(method).modules.iter().any(|module| lineage.contains(module));
+            for path in method.facts.reads.iter().filter(|_| is_related) {
+                let targets = self.targets(outline, method, &Write { target: path.clone(), certain: true });
+                let is_made = method.facts.sends.contains(&(path.clone(), name_hash(b"new")));
+                found.extend(targets.into_iter().filter(|target| !is_made && !matches!(target, Target::Foreign(_))));
+            }
+        }
+        found
     }
 
     pub fn placement(&self, outline: &Outline, unit: &Unit) -> Placement {

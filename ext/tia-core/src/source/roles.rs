@@ -100,6 +100,13 @@ pub fn constants_named<'a>(call: &'a Syntax) -> impl Iterator<Item = &'a str> {
     call.arguments().iter().take(count).filter(|argument| argument.shape == Shape::Text).map(Syntax::name)
 }
 
+fn only_assigns_constants(node: &Syntax) -> bool {
+    match node.shape {
+        Shape::Statements | Shape::Group => node.children.iter().all(only_assigns_constants),
+        shape => shape == Shape::ConstantWrite,
+    }
+}
+
 pub fn statement(node: &Syntax, at_top: bool, singleton: bool) -> Statement {
     let (name, arguments) = (node.name(), node.arguments());
     let on_self = node.is_call_on_self();
@@ -107,6 +114,10 @@ pub fn statement(node: &Syntax, at_top: bool, singleton: bool) -> Statement {
     match node.shape {
         Shape::ConstantWrite | Shape::ConstantPathWrite => {
             Statement::Constant { literal: node.children.last().is_some_and(is_literal) }
+        }
+        // `A = 1 unless defined?(A)`.
+        Shape::Conditional if node.children.iter().skip(1).all(only_assigns_constants) => {
+            Statement::Constant { literal: false }
         }
         Shape::MultiWrite if node.children.iter().rev().skip(1).all(|target| target.shape == Shape::ConstantWrite) => {
             Statement::Constant { literal: false }

@@ -349,6 +349,7 @@ fn lower<'a>(node: &Node<'a>) -> Syntax<'a> {
         Node::InstanceVariableOrWriteNode { .. }
             | Node::ClassVariableOrWriteNode { .. }
             | Node::GlobalVariableOrWriteNode { .. }
+            | Node::LocalVariableOrWriteNode { .. }
             | Node::CallOrWriteNode { .. }
             | Node::IndexOrWriteNode { .. }
     );

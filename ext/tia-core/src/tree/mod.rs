@@ -20,6 +20,9 @@ use stat::Stat;
 /// Stands for the content of a file that git ignores, which counts only when it is read.
 pub const IGNORED: Digest = [0; 16];
 
+/// An empty folder is listed as holding an ignored file of this name.
+pub const NOTHING: &str = ".";
+
 /// The project's files with their digests, sorted by path.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Snapshot(pub Vec<(String, Digest)>);
@@ -40,6 +43,11 @@ impl Snapshot {
     /// The digest of a file that git does not ignore.
     pub fn digest(&self, path: &str) -> Option<Digest> {
         self.position(path).ok().map(|index| self.0[index].1).filter(|digest| *digest != IGNORED)
+    }
+
+    /// Ignored files and links count too.
+    pub fn has_file(&self, path: &str) -> bool {
+        self.position(path).is_ok()
     }
 
     pub fn has_folder(&self, folder: &str) -> bool {

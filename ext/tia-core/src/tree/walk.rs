@@ -47,7 +47,11 @@ pub fn walk(project: &Project) -> Found {
 
 impl Walker<'_> {
     fn enter(&mut self, folder: &Path, prefix: &str) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
+        let mut entries = folder.read_dir().into_iter().flatten().flatten().peekable();
+        if entries.peek().is_none() {
+            self.found.files.push((format!("{prefix}{}", super::NOTHING), true));
+        }
+        for entry in entries {
             let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
             let name = format!("{prefix}{}", path::encode(entry.file_name().as_ref()));
             if entry.file_name() == ".git" || self.project.config.ignore.covers(&name) {
