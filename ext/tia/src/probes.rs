@@ -118,9 +118,17 @@ pub fn before(probe: Probe, call: &Call) {
         }
         Probe::Environment => variable(Some(ALL_VARIABLES.into())),
         Probe::Methods => drop(session::on_event(|session| {
-            if let (true, Some(module)) = (session.recorder.is_testing(), Object::of(call.receiver).module_name()) {
-                let site = session.site();
-                session.recorder.reflect(Kind::Named, module, site);
+            let Some(module) =
+                Object::of(call.receiver).module_name().filter(|name| session.recorder.defines(name)).map(String::from)
+            else {
+                return;
+            };
+            // Load-time code of the project may build on the answer; a gem's only checks the module at hand.
+            let site = session.site();
+            if site.is_none() && session.recorder.is_testing() {
+                session.recorder.reflect(Kind::Named, &module, site);
+            } else if session.callers.is_project() && !session.recorder.is_loading(&module, site) {
+                session.recorder.reflect(Kind::Instance, &module, site);
             }
         })),
         Probe::List => access(Access::List, call.path(0)),

@@ -8,21 +8,31 @@ module Tia
       LOAD_LABELS = ["<top (required)>", "<main>"].freeze
       private_constant :Bytecode, :LOAD_LABELS
 
+      # Running bytecode by hand, as Forwardable does, fires no event.
+      module BytecodeHooks
+        def eval
+          Recorder.guard { Tracing.announce(self, label == "<compiled>", :load) }
+          super
+        end
+      end
+
       class << self
         def start
           @features = 0
           adopt_loaded_code
           @hook = TracePoint.new(:script_compiled) do |event|
-            code = event.instruction_sequence
-            Recorder.guard { event.eval_script ? evaluated(code) : loaded(code, event.method_id || :main) }
+            Recorder.guard { announce(event.instruction_sequence, event.eval_script, event.method_id || :main) }
           end
           @hook.enable
+          Bytecode.prepend(BytecodeHooks)
         end
+
+        def announce(code, string, method) = string ? evaluated(code) : loaded(code, method)
 
         def stop = @hook&.disable
 
-        # Ruby announces no file that is loaded inside a TracePoint's handler, or from bytecode by hand. The file
-        # tracer sees such code run all the same.
+        # Ruby announces no file that is loaded inside a TracePoint's handler. The file tracer sees
+        # such code run all the same.
         def catch_up
           return if @features == $LOADED_FEATURES.size
 
@@ -47,9 +57,7 @@ module Tia
         def evaluated(code)
           path = code.path
           author = path.start_with?("(eval at ") ? path[9...path.rindex(":")] : path
-          # Forwardable's own code holds the constants that the project named in strings.
-          unknown = author.start_with?("(") || author.end_with?("/forwardable.rb")
-          return unless unknown || Native.follows(author) || Native.is_project_file(author)
+          return unless author.start_with?("(") || Native.follows(author) || Native.is_project_file(author)
 
           Native.evaluated(path, code.to_a)&.each { |tracer| enable(tracer, code) }
         end

@@ -154,6 +154,15 @@ impl Recorder {
         }
     }
 
+    /// Whether the load stands in this module's own body.
+    pub fn is_loading(&self, module: &str, site: Option<Site>) -> bool {
+        site.is_some_and(|site| {
+            let outline = self.index.outline(site.file);
+            let mut units = outline.loading_at(site.line).into_iter().map(|unit| &outline.units[unit as usize]);
+            units.any(|unit| outline.scope_of(unit).modules.iter().any(|name| name == module))
+        })
+    }
+
     fn is_in_test_code(&self, site: Site) -> bool {
         self.project.config.is_test_file(self.index.path(site.file)) && !self.is_requiring(site)
     }

@@ -1,6 +1,6 @@
 //! The nodes of one layer that no longer hold, each with its cause.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use rustc_hash::FxHashMap;
 
@@ -10,18 +10,26 @@ use crate::map::{
     layer::Layer,
 };
 
+const MAX_SCANS: u8 = 24;
+
 pub struct Seeds<'a> {
     pub layer: &'a Layer,
     nodes: OnceCell<FxHashMap<(Kind, &'a str, u64), Node>>,
+    scans: Cell<u8>,
     pub found: Vec<(Node, Cause)>,
 }
 
 impl<'a> Seeds<'a> {
     pub fn new(layer: &'a Layer) -> Self {
-        Self { layer, nodes: OnceCell::new(), found: Vec::new() }
+        Self { layer, nodes: OnceCell::new(), scans: Cell::new(0), found: Vec::new() }
     }
 
     pub fn node(&self, kind: Kind, name: &str, id: u64) -> Option<Node> {
+        // An edit asks for a few keys, and scanning for them is quicker than indexing all.
+        if self.scans.replace(self.scans.get().saturating_add(1)) < MAX_SCANS {
+            let is_wanted = |key: &(Kind, u32, u64)| key.0 == kind && key.2 == id && self.layer.name(key.1) == name;
+            return self.layer.keys.iter().position(is_wanted).map(|node| node as Node);
+        }
         let all = || self.layer.numbered_keys().map(|(node, kind, name, id)| ((kind, name, id), node)).collect();
         self.nodes.get_or_init(all).get(&(kind, name, id)).copied()
     }

@@ -104,7 +104,7 @@ impl Variables {
                 node.child(Shape::Block).filter(keeps).and_then(|_| self.holder(node, code))
             }
             Shape::Call if DEFINERS.contains(&node.name()) && code.shape == Shape::Def => Some(Memo::Definition),
-            Shape::Conditional | Shape::Logical => {
+            Shape::Conditional | Shape::Logical if !is_wrapper(code) => {
                 let condition = node.children.first()?;
                 self.guard(condition, code).or_else(|| fallback(condition, code))
             }
@@ -190,6 +190,18 @@ impl Variables {
             _ => None,
         }
     }
+}
+
+/// A method that yields whatever its conditions say, as an `around` callback does. All that ever ran inside it would
+/// pass for what it keeps.
+fn is_wrapper(code: &Syntax) -> bool {
+    fn yields(node: &Syntax) -> bool {
+        let is_early_exit =
+            |node: &&Syntax| node.shape == Shape::Conditional && node.any(&|inner| inner.shape == Shape::Return);
+        let reached = || node.children.iter().take_while(|child| !is_early_exit(child));
+        node.shape == Shape::Yield || (matches!(node.shape, Shape::Statements | Shape::Group) && reached().any(yields))
+    }
+    code.children.iter().any(yields)
 }
 
 fn is_store_name(name: &str) -> bool {

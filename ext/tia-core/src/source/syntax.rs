@@ -26,6 +26,8 @@ pub enum Shape {
     /// `a.b ||= c`, `a[b] += c` and their kin; the receiver is the first child.
     CallWrite,
     Super,
+    Yield,
+    Return,
     Constant,
     ConstantPath,
     ConstantWrite,
@@ -315,6 +317,8 @@ fn lower<'a>(node: &Node<'a>) -> Syntax<'a> {
         LocalVariableOperatorWriteNode as_local_variable_operator_write_node => Local |it| {
             (out.text, out.detail) = ([it.name().as_slice(), it.binary_operator().as_slice()].concat().into(), it.depth());
         }
+        YieldNode as_yield_node => Yield |it| {}
+        ReturnNode as_return_node => Return |it| {}
         SelfNode as_self_node => SelfValue |it| {}
         IfNode as_if_node | UnlessNode as_unless_node => Conditional |it| {}
         WhileNode as_while_node | UntilNode as_until_node => Conditional |it| { out.detail = flags!(it) }
