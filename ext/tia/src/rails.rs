@@ -8,6 +8,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
     native.define_singleton_method("follow_schema", function!(follow_schema, 2))?;
     native.define_singleton_method("query", function!(query, 2))?;
     native.define_singleton_method("model", function!(model, 2))?;
+    native.define_singleton_method("columns_of", function!(columns_of, 1))?;
     native.define_singleton_method("fill", function!(fill, 2))?;
     native.define_singleton_method("follow_translations", function!(follow_translations, 1))?;
     native.define_singleton_method("translate", function!(translate, 1))
@@ -33,6 +34,14 @@ fn query(sql: Value, about_schema: bool) {
 fn model(class: Value, table: Value) {
     let table = text(table);
     session::with(|session| Object::of(class).module_name().inspect(|class| session.recorder.model(class, &table)));
+}
+
+fn columns_of(table: Value) {
+    session::on_event(|session| {
+        if let (Some(site), Some(table)) = (session.site(), Object::of(table).bytes()) {
+            session.recorder.read_columns(table, site);
+        }
+    });
 }
 
 fn fill(table: Value, work: Value) {

@@ -56,6 +56,11 @@ module Tia
           Database.use(self, name)
         end
 
+        # Another class's body may build on these.
+        %i[columns column_names attribute_names].each do |name|
+          define_method(name) { super().tap { Native.columns_of(@table_name) } }
+        end
+
         def load_schema!
           super.tap { Recorder.guard { Database.use(self, table_name) } }
         end

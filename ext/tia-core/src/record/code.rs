@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Recorder, Site, links};
+use super::{Recorder, Site, links, window::Purpose};
 use crate::{
     config::Granularity,
     digest,
@@ -286,12 +286,14 @@ impl Recorder {
             self.graph.link(body, node);
         }
         self.touch(node, site);
-        Some(self.open(node, false, site))
+        // A class's own state is what a memo on it is made from.
+        let receiver = own.filter(|&own| self.graph.layer.keys[own as usize].0 == Kind::Class && memo != Memo::Unseen);
+        Some(self.open(Purpose::Work { node, exclusive: false, receiver }, site))
     }
 
     /// Like [`Self::begin_memo`], for evaluated code, which is one memo as a whole.
     pub fn begin_eval_memo(&mut self, node: Node, receiver: Receiver, site: Option<Site>) -> Option<u64> {
-        (!receiver.young).then(|| self.open(node, false, site))
+        (!receiver.young).then(|| self.open(Purpose::Work { node, exclusive: false, receiver: None }, site))
     }
 
     /// `const_get` and its kin. An empty `module` stands for any.

@@ -21,7 +21,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{
     map::key::{Key, Kind, Node},
     project::Project,
-    source::{catalog::Catalog, index::Index, outline::is_foreign},
+    source::{
+        catalog::Catalog,
+        index::Index,
+        outline::{is_foreign, is_test_base},
+    },
     tree::{Tree, observe::Observer},
 };
 use graph::Graph;
@@ -107,8 +111,10 @@ impl Recorder {
 
     fn touch_at(&mut self, node: Node, site: Site) {
         for frame in self.window.frames().iter().rev().filter(|frame| frame.load == Some(site.file)) {
-            if let Purpose::Work { node: work, exclusive } = frame.purpose {
-                self.graph.link(work, node);
+            if let Purpose::Work { node: work, exclusive, receiver } = frame.purpose {
+                if receiver != Some(node) {
+                    self.graph.link(work, node);
+                }
                 if exclusive {
                     return;
                 }
@@ -139,21 +145,24 @@ impl Recorder {
     /// Starts work that others will inherit by depending on `key`. Returns a handle for [`Self::end_work`].
     pub fn begin_work(&mut self, key: &Key, exclusive: bool, site: Option<Site>) -> u64 {
         let node = self.graph.intern(key);
-        self.open(node, exclusive, site)
+        self.open(Purpose::Work { node, exclusive, receiver: None }, site)
     }
 
-    fn open(&mut self, node: Node, exclusive: bool, site: Option<Site>) -> u64 {
+    fn open(&mut self, work: Purpose, site: Option<Site>) -> u64 {
         // All that a test's child does is that test's.
         if self.is_nested() {
             return 0;
         }
-        self.window.open(Purpose::Work { node, exclusive }, site.map(|site| site.file))
+        self.window.open(work, site.map(|site| site.file))
     }
 
     pub fn end_work(&mut self, handle: u64) {
         let frame = self.window.frames().iter().rfind(|frame| frame.epoch == handle);
-        if let Some(Purpose::Work { node, .. }) = frame.map(|frame| frame.purpose) {
-            self.window.seen(handle).for_each(|seen| self.graph.link(node, seen));
+        if let Some(Purpose::Work { node, receiver, .. }) = frame.map(|frame| frame.purpose) {
+            self.window
+                .seen(handle)
+                .filter(|&seen| Some(seen) != receiver)
+                .for_each(|seen| self.graph.link(node, seen));
             self.window.close(handle);
         }
     }
@@ -181,7 +190,8 @@ impl Recorder {
         let is_foreign = |module: &&str| is_foreign(module, |name| self.foreign.contains(name));
         let mut reopened: Vec<_> = self.index.modules().filter(is_foreign).collect();
         reopened.sort_unstable();
-        reopened.into_iter().for_each(|module| self.graph.link_to(self.root, Kind::Instance, module));
+        let part = |module| if is_test_base(module) { Kind::State } else { Kind::Instance };
+        reopened.into_iter().for_each(|module| self.graph.link_to(self.root, part(module), module));
     }
 
     fn expand(&mut self) {

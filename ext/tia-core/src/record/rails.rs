@@ -152,6 +152,12 @@ impl Recorder {
         }
     }
 
+    /// Load-time code asked for a model's columns. Tests get them through the model's body.
+    pub fn read_columns(&mut self, table: &[u8], site: Site) {
+        let definition = self.definition(&schema::plain_name(table));
+        self.touch(definition, Some(site));
+    }
+
     /// Says that the work of this name filled the table.
     pub fn fill(&mut self, table: &str, work: &str) {
         let table = schema::plain_name(table.as_bytes());

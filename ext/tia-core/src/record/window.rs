@@ -12,6 +12,8 @@ pub enum Purpose {
     Work {
         node: Node,
         exclusive: bool,
+        /// The class of the object that happened to do the work. Its heirs have receivers of their own.
+        receiver: Option<Node>,
     },
 }
 
@@ -148,7 +150,7 @@ mod tests {
         let mut window = Window::default();
         let test = window.open(Purpose::Test, None);
         window.add(1);
-        let memo = window.open(Purpose::Work { node: 9, exclusive: false }, None);
+        let memo = window.open(Purpose::Work { node: 9, exclusive: false, receiver: None }, None);
         [1, 2].into_iter().for_each(|node| window.add(node));
         assert_eq!(seen(&window, memo), [1, 2]);
         window.close(memo);
@@ -159,7 +161,7 @@ mod tests {
     fn exclusive_work_leaves_no_trace_and_hides_nothing() {
         let mut window = Window::default();
         let test = window.open(Purpose::Test, None);
-        let work = window.open(Purpose::Work { node: 9, exclusive: true }, None);
+        let work = window.open(Purpose::Work { node: 9, exclusive: true, receiver: None }, None);
         [1, 2].into_iter().for_each(|node| window.add(node));
         window.close(work);
         window.add(2);

@@ -138,7 +138,7 @@ impl<'a> Comparison<'a, '_> {
     fn reordered(&mut self, old: &Outline, new: &Outline, is_kept: impl Fn(u64) -> bool) {
         let ordered = |outline: &Outline, unit: &Unit| match &unit.role {
             Role::Header => outline.scope_of(unit).superclass.is_some(),
-            Role::Statement(Statement::Test) => false,
+            Role::Statement(Statement::Test | Statement::Elsewhere) => false,
             Role::Statement(Statement::Constant { literal: true }) => {
                 outline.units.iter().filter(|other| other.facts.defines == unit.facts.defines).count() > 1
             }
@@ -318,7 +318,8 @@ impl<'a> Comparison<'a, '_> {
 
     fn module(&mut self, kind: Kind, module: &str, cause: &Cause) {
         self.seeds.add(kind, module, 0, cause);
-        if outline::is_foreign(module, |name| self.seeds.layer.foreign.iter().any(|other| other == name)) {
+        let is_seen = kind == Kind::Body && outline::is_test_base(module) && self.seeds.node(kind, module, 0).is_some();
+        if !is_seen && outline::is_foreign(module, |name| self.seeds.layer.foreign.iter().any(|other| other == name)) {
             self.everything(cause);
         }
     }

@@ -24,9 +24,9 @@ pub fn pass(kind: Kind, dependency: Option<Kind>, level: Level) -> Option<Level>
         (Kind::Load, Some(Kind::Load), _) => Some(Level::Shape),
         (Kind::Boot | Kind::Header | Kind::Writer | Kind::Load, _, Level::Shape) => None,
         // That another module was named does not make its shape a part of this one's.
-        (Kind::Body, Some(Kind::Unit), Level::Shape) => None,
+        (Kind::State | Kind::Body, Some(Kind::Unit), Level::Shape) => None,
         (Kind::Body | Kind::Load, ..) | (Kind::Named, Some(Kind::Heirs), _) => Some(Level::Shape),
-        (Kind::Instance, Some(Kind::Body), _) => Some(Level::Full),
+        (Kind::Instance, ..) => Some(Level::Full),
         _ => Some(level),
     }
 }

@@ -71,7 +71,10 @@ impl Builder<'_> {
     /// Returns the digest of a statement that could act on the methods after it.
     fn statement(&mut self, node: &Syntax, scope: u32, visibility: &str) -> Option<u64> {
         let role = roles::statement(node, scope == TOP, self.outline.scopes[scope as usize].singleton);
-        let inert = matches!(role, Statement::Constant { .. } | Statement::Require { .. } | Statement::Test);
+        let inert = matches!(
+            role,
+            Statement::Constant { .. } | Statement::Require { .. } | Statement::Test | Statement::Elsewhere
+        );
         let mut draft = self.open(node, Role::Statement(role), scope, None, Some(0));
         if !inert {
             draft.bytes.extend(visibility.as_bytes());

@@ -338,7 +338,9 @@ impl Index {
             Role::Header => Placement::State,
             Role::Method(method) if unit.parent.is_none() && method.singleton => Placement::State,
             Role::Method(_) if unit.parent.is_none() => Placement::Body,
-            Role::Method(_) | Role::Block(_) | Role::Statement(Statement::Test) => Placement::Alone,
+            Role::Method(_) | Role::Block(_) | Role::Statement(Statement::Test | Statement::Elsewhere) => {
+                Placement::Alone
+            }
             // A constant that no code names is there for a gem to read, through the module.
             Role::Statement(Statement::Constant { .. }) => {
                 let through_module = |name: &String| self.read.get(split(name).1) != Some(&false);

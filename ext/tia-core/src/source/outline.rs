@@ -90,6 +90,8 @@ pub enum Statement {
     Group,
     /// `test "name" do`.
     Test,
+    /// `def A.name`, which belongs to `A` wherever it stands.
+    Elsewhere,
     /// `include` or `prepend` of modules named by constants.
     Mixin,
     /// Shapes instances and leaves the module's own state alone.
@@ -219,6 +221,11 @@ pub fn join(module: &str, name: &str) -> String {
 /// Splits a full name into its module and its last segment.
 pub fn split(name: &str) -> (&str, &str) {
     name.rsplit_once("::").unwrap_or((OBJECT, name))
+}
+
+/// A framework's base class for tests. Unlike other foreign modules, it has no user that goes unseen.
+pub fn is_test_base(module: &str) -> bool {
+    ["::TestCase", "::IntegrationTest", "::SystemTestCase"].iter().any(|end| module.ends_with(end))
 }
 
 /// Whether Ruby or a gem defined the module first. `listed` knows such constants, and has `A::` for each module `A`

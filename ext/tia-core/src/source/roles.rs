@@ -123,6 +123,7 @@ pub fn statement(node: &Syntax, at_top: bool, singleton: bool) -> Statement {
             Statement::Constant { literal: false }
         }
         Shape::Call if constants_named(node).next().is_some() => Statement::Constant { literal: false },
+        Shape::Def if node.receiver().is_some_and(|owner| owner.constant_path().is_some()) => Statement::Elsewhere,
         Shape::Call if at_top => match arguments {
             [target] if on_self && target.shape == Shape::Text && ["require", "require_relative"].contains(&name) => {
                 Statement::Require { relative: name != "require", target: target.name().to_owned() }
