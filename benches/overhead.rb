@@ -21,8 +21,8 @@ module Bench
     def call
       rounds = @suite.journal(@journal)
       rounds << @suite.append(@journal, round) while rounds.size < @options[:rounds]
-      Table.print(["Variant", "Tests", "Failed", "CPU", "Added CPU", "Each round", "Peak memory", "Added memory"],
-                  @variants.map { |name| row(name.to_sym, rounds) })
+      Table.print(["Variant", "Tests", "Failed", "CPU", "In tests", "Added CPU", "Each round", "Peak memory",
+                   "Added memory"], @variants.map { |name| row(name.to_sym, rounds) })
     end
 
     private
@@ -56,7 +56,7 @@ module Bench
       @suite.run(environment(name, tree, log, peak, map), command(name), "overhead-#{name}.out", root: tree.root)
       results = Results.new(log)
       { cpu: Process.times.then { _1.cutime + _1.cstime }, kilobytes: File.readlines(peak).map(&:to_i).max,
-        tests: results.tests.size, failed: results.failed.size }
+        tests: results.tests.size, failed: results.failed.size, in_tests: results.seconds }
     end
 
     def environment(name, tree, log, peak, map)
@@ -73,10 +73,12 @@ module Bench
     def row(name, rounds)
       runs = rounds.map { |round| round[name] }
       cpu, memory = %i[cpu kilobytes].map { |key| rounds.map { _1[name][key].fdiv(_1[:plain][key]) - 1 } }
-      [name, *runs.last.values_at(:tests, :failed), "#{Table.median(runs.map { _1[:cpu] }).round(2)} s",
+      [name, *runs.last.values_at(:tests, :failed), *%i[cpu in_tests].map { "#{median(runs, _1).round(2)} s" },
        Table.percent(Table.median(cpu)), cpu.map { Table.percent(_1) }.join(" "),
-       "#{(Table.median(runs.map { _1[:kilobytes] }) / 1024).round} MB", Table.percent(Table.median(memory))]
+       "#{(median(runs, :kilobytes) / 1024).round} MB", Table.percent(Table.median(memory))]
     end
+
+    def median(runs, key) = Table.median(runs.map { |run| run[key] })
   end
 end
 

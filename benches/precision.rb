@@ -21,6 +21,7 @@ module Bench
 
     def call
       commits = @tree.git("rev-list", "--first-parent", "--reverse", "HEAD..#{@suite.options[:upto]}").split
+      warn "with no change, tia selects #{Table.percent(share(select.tests.keys))}"
       done = @suite.journal(@journal).to_h { |row| [row[:commit], row] }
       rows = commits.map { |commit| done[commit] || @suite.append(@journal, measure(commit)) }.select { _1[:tia] }
       puts "#{rows.size} of #{commits.size} commits apply cleanly.", ""
@@ -34,17 +35,18 @@ module Bench
     private
 
     def measure(commit)
-      @suite.map
       return { commit: } unless @tree.apply?(commit)
 
       paths = @tree.changed_by(commit)
-      selection = Selection.new(@suite.select, @timed.tests)
+      selection = select
       { commit:, paths:, code: paths.all?(CODE_AND_DOCS), everything: selection.everything,
         tia: share(selection.tests.keys), peer: @suite.peer && share(@suite.peer.affected_by(paths)),
         reasons: reasons(selection) }
     ensure
       @tree.reset
     end
+
+    def select = Selection.new(@suite.select, @timed.tests)
 
     def share(names) = names.sum { |name| @timed.tests[name]&.seconds || unmatched(name) } / @timed.seconds
 

@@ -78,16 +78,28 @@ module Bench
       @verdicts[mutant[:index]] ||= begin
         @suite.map
         selection = Selection.new(with(mutant) { @suite.select }, @suite.baseline.tests)
-        missed = mutant[:failed].reject { |name| selection.runs?(name) }
+        missed = repeatable(mutant, mutant[:failed].reject { |name| selection.runs?(name) })
         missed << "(loading)" if mutant[:broken].any? && mutant[:broken].none? { |file| selection.loads?(file) }
         warn "MISSED by mutant #{mutant[:index]}: #{missed.size}" if missed.any?
-        @suite.append(@verdicts_name, { index: mutant[:index], missed:, selected: selection.tests.size })
+        @suite.append(@verdicts_name, { index: mutant[:index], missed:, selected: selection.tests.size,
+                                        everything: selection.everything })
       end
+    end
+
+    # A flaky test can fail beside any mutant, so a miss counts only if the test fails in a second plain run too.
+    def repeatable(mutant, names)
+      return names if names.empty?
+
+      limit = cpu_limit
+      path = @suite.once("again-#{@seed}-#{mutant[:index]}.json") do |file|
+        File.write(file, JSON.generate(with(mutant) { run_plainly(limit) }[:failed]))
+      end
+      names & JSON.parse(File.read(path))
     end
 
     # The peer loads every test file and runs new tests, so it can miss only tests that it has recorded.
     def peer_missed(mutant)
-      (mutant[:failed] & @suite.peer.tests.keys) - @suite.peer.affected_by([mutant[:path]])
+      repeatable(mutant, (mutant[:failed] & @suite.peer.tests.keys) - @suite.peer.affected_by([mutant[:path]]))
     end
 
     def report

@@ -21,11 +21,17 @@ module Bench
 
     # In a log of the peer: the tests that it runs when these files change.
     def affected_by(paths)
-      paths = paths.to_set
-      tests.select { |_, test| test.outcome != "passed" || test.files.any?(paths) }.keys
+      @unpassed ||= tests.reject { |_, test| test.outcome == "passed" }.keys
+      @unpassed | paths.flat_map { |path| by_file.fetch(path, []) }
     end
 
     private
+
+    def by_file
+      @by_file ||= tests.each_with_object({}) do |(name, test), index|
+        test.files.each { |file| (index[file] ||= []) << name }
+      end
+    end
 
     def take(kind, name, *fields)
       case kind

@@ -50,7 +50,7 @@ module Bench
       when *SCOPES then body(node)
       when Prism::DefNode then definition(node, scope)
       when Prism::ConstantWriteNode, Prism::ConstantPathWriteNode then constant(node)
-      else edits[scope ? "class body" : "top level"].push(Edit.at(node.location, "nil"), *changes(node))
+      else edits[scope ? "class body" : "top level"].push(Edit.at(node.location, ""), *changes(node))
       end
     end
 
@@ -71,7 +71,7 @@ module Bench
       @exercised << ran?(node)
       return unless ran?(node)
 
-      edits["removed method"] << Edit.at(node.location, "nil")
+      edits["removed method"] << Edit.at(node.location, "")
       edits["class body"] << append(scope, "private :#{node.name}") if scope && !node.receiver
       method_body(node)
     end
