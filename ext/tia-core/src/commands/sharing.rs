@@ -1,6 +1,6 @@
 //! `tia merge`, `tia push`, `tia pull` and `tia forget`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -13,6 +13,7 @@ use crate::{
         remote::{DEFAULT_REF, Remote},
         store::Store,
     },
+    path,
     project::Project,
     select::tally::runs,
 };
@@ -20,7 +21,7 @@ use crate::{
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 struct Options {
-    folders: Vec<PathBuf>,
+    folders: Vec<String>,
     remote: Option<String>,
     reference: Option<String>,
     runs: Vec<String>,
@@ -40,8 +41,8 @@ pub fn answer(project: &Project, command: &str, request: &Value) -> Option<Resul
 
 fn merge(project: &Project, options: &Options) -> Result<Value> {
     let (mut sources, mut warnings) = (Vec::new(), Vec::new());
-    for folder in &options.folders {
-        folder.read_dir().map_err(at(folder))?;
+    for folder in options.folders.iter().map(|name| path::decode(name)) {
+        folder.read_dir().map_err(at(&folder))?;
         // A download may hold the map's folder rather than its files.
         match [folder.clone(), folder.join(".tia")].map(Store::new).into_iter().find(merge::is_map) {
             Some(source) => sources.push(source),

@@ -132,8 +132,12 @@ impl<'a> Union<'a> {
             }
             self.into.write_layer(&name, &stored.layer)?;
         } else {
+            let Ok(bytes) = stored.bytes() else {
+                self.merged.faults.push((stored.path.clone(), Fault::Damaged));
+                return Ok(());
+            };
             stored.delta().map(|delta| self.add_tree(source, delta.base)).transpose()?;
-            self.into.write(&name, &stored.bytes)?;
+            self.into.write(&name, &bytes)?;
         }
         self.records.insert(name, count);
         self.merged.layers += usize::from(known.is_none());

@@ -119,7 +119,7 @@ impl Store {
             }
             let opened = Stored::open(self, &trees, path.clone(), bytes).and_then(|mut stored| {
                 let has_begun = stored.is_sealed() || stored.layer.head != Default::default();
-                Ok((has_begun && prepare(&mut stored)?).then_some(stored))
+                Ok((has_begun && prepare(&mut stored)?).then(|| stored.released()))
             });
             opened.map_err(|fault| (path.clone(), fault)).transpose()
         };

@@ -1,20 +1,45 @@
 //! A layer as found on disk, decoded a section at a time.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{
     frame::{self, Fault},
     layer::{Layer, Section},
-    store::{LAYER, Store},
+    store::{self, LAYER, Store},
     trees::{self, Delta},
 };
 use crate::tree::Snapshot;
+
+/// A larger layer is not kept in memory between reads.
+const MAX_HELD_BYTES: usize = 1 << 20;
+
+enum Bytes {
+    Held(Vec<u8>),
+    /// The file's checksum, since compaction may put another in its place.
+    OnDisk(u32),
+}
+
+impl Bytes {
+    fn get(&self, path: &Path) -> Result<Cow<'_, [u8]>, Fault> {
+        match self {
+            Self::Held(bytes) => Ok(bytes.into()),
+            Self::OnDisk(sum) => {
+                let same = store::read(path).ok().filter(|bytes| crc32fast::hash(bytes) == *sum);
+                same.map(Into::into).ok_or(Fault::Damaged)
+            }
+        }
+    }
+}
 
 /// A layer with the sections read so far.
 pub struct Stored {
     pub path: PathBuf,
     pub layer: Layer,
-    pub(super) bytes: Vec<u8>,
+    bytes: Bytes,
     read: Vec<Section>,
     shared: Option<(Arc<Snapshot>, Delta)>,
     brief_names: Option<usize>,
@@ -31,6 +56,7 @@ impl Stored {
             Some(delta) => Some((trees.get(store, delta.base)?, delta)),
             None => None,
         };
+        let bytes = Bytes::Held(bytes);
         let mut stored =
             Self { path, layer: Layer::default(), bytes, read: Vec::new(), shared, brief_names: None, fault: None };
         stored.read(&[Section::Head])?;
@@ -55,7 +81,23 @@ impl Stored {
         }
         let sealed = self.is_sealed();
         self.read.extend(&new);
-        self.layer.read(&self.bytes, sealed, &new).inspect_err(|&fault| self.fault = Some(fault))
+        let result = self.bytes.get(&self.path).and_then(|bytes| self.layer.read(&bytes, sealed, &new));
+        result.inspect_err(|&fault| self.fault = Some(fault))
+    }
+
+    pub(super) fn bytes(&self) -> Result<Cow<'_, [u8]>, Fault> {
+        self.bytes.get(&self.path)
+    }
+
+    /// Lets go of a large file. A journal is kept, as it may grow.
+    pub(super) fn released(mut self) -> Self {
+        match &self.bytes {
+            Bytes::Held(bytes) if self.is_sealed() && bytes.len() > MAX_HELD_BYTES => {
+                self.bytes = Bytes::OnDisk(crc32fast::hash(bytes))
+            }
+            _ => {}
+        }
+        self
     }
 
     /// Reads the records and outputs, and of the keys only those that ask about something other than Ruby source.

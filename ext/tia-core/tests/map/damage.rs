@@ -68,6 +68,17 @@ fn a_layer_whose_shared_snapshot_is_damaged_does_not_count() {
 }
 
 #[test]
+fn a_large_layer_that_is_replaced_between_reads_does_not_count() {
+    let ((_guard, store), mut layer) = (store(), passes(1, 1, ["a"]));
+    layer.sets.extend((0..70_000u32).flat_map(|number| tia_core::digest::of_bytes(&number.to_le_bytes())));
+    store.write_layer("1", &layer).unwrap();
+    let mut stored = store.briefs().layers.remove(0);
+    assert_eq!(stored.read(&[Section::Titles]), Ok(()));
+    store.write_layer("1", &passes(1, 1, ["b"])).unwrap();
+    assert_eq!(stored.read(&[Section::Sets]), Err(Fault::Damaged));
+}
+
+#[test]
 fn a_newer_map_is_left_untouched() {
     let [(_a, newer), (_b, ours)] = [store(), store()];
     (0..9).for_each(|run| newer.write_layer(run.to_string(), &passes(run, 1, ["a"])).unwrap());
