@@ -46,7 +46,7 @@ RSpec.describe "A team" do
     expect(runs.map(&:ran)).to contain_exactly(["cart amount"], ["tax amount"])
     expect(at_once(1..2) { |number| tia("push", chdir: "branch#{number}") }).to all(have_attributes(status: 0))
 
-    git "ci1", "pull", "--quiet", "--squash", "origin", "floor"
+    project.run(*SampleProject::GIT, "pull", "--squash", "origin", "floor", chdir: "ci1")
     git "ci1", "commit", "--quiet", "--message", "Round down (squashed)"
     git "ci1", "push", "--quiet", "origin", "main"
     clone "main", "--depth=1"
