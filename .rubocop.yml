@@ -63,3 +63,7 @@ RSpec/ExampleLength:
 
 RSpec/MultipleExpectations:
   Enabled: false
+
+# Tables of cases generate the examples that use them.
+RSpec/LeakyLocalVariable:
+  Enabled: false

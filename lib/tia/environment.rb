@@ -15,7 +15,7 @@ module Tia
             "locale" => Encoding.find("locale").name
           },
           gem_homes: defined?(::Gem) ? ::Gem.path : [],
-          libraries: [*RbConfig::CONFIG.values_at("rubylibprefix", "archdir", "sitedir", "vendordir").compact, *own_code]
+          libraries:
         }
       end
 
@@ -24,7 +24,10 @@ module Tia
       # Offsets in January and July tell zones apart, however the zone was chosen.
       def time_zone = [1_704_067_200, 1_719_792_000].map { |seconds| Time.at(seconds).utc_offset }.join(" ")
 
-      def own_code = [__dir__, "#{__dir__}.rb"]
+      def libraries
+        rubys = RbConfig::CONFIG.values_at("rubylibprefix", "archdir", "sitedir", "vendordir").compact
+        [*rubys, __dir__, "#{__dir__}.rb"]
+      end
     end
   end
 end

@@ -12,7 +12,7 @@ module Tia
 
     class << self
       def start
-        %w[assets cache database factories fixtures railties runtime translations views].each { |name| require_relative "integrations/#{name}" }
+        Dir.glob("integrations/*.rb", base: __dir__).each { |file| require_relative file }
         @watch = TracePoint.new(:end) { |event| defined_now(event.self) }
         @watch.enable
         # Those that were defined before tia was.
@@ -43,6 +43,8 @@ module Tia
 
       private
 
+      def has?(owner, method) = owner.method_defined?(method) || owner.private_method_defined?(method)
+
       def own?(mod) = Native.is_project_file(Object.const_source_location(NAME.bind_call(mod))&.first)
 
       def defined_now(mod)
@@ -51,7 +53,7 @@ module Tia
         return if waiting.nil? || waiting.empty? || own?(mod)
 
         waiting.reject! do |method, block|
-          ready = !method || [mod, mod.singleton_class].any? { |owner| owner.method_defined?(method) || owner.private_method_defined?(method) }
+          ready = !method || has?(mod, method) || has?(mod.singleton_class, method)
           Recorder.guard { block.call(mod) } if ready
           ready
         end

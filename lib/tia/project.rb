@@ -18,6 +18,6 @@ module Tia
     def explain(target) = ask(:explain, target:)
 
     # Sends any request that the core's `commands` module knows.
-    def ask(command, **options) = Native.answer(@runtime, { command:, **options })
+    def ask(command, **) = Native.answer(@runtime, { command:, ** })
   end
 end

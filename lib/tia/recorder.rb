@@ -70,7 +70,9 @@ module Tia
       # Makes one key depend on another. Each is a kind and a name.
       def link(from, to) = guard { Native.link(from, to) }
 
-      def spoil(name = nil) = link(name ? [:work, name] : [:boot, ""], [:always, "its last run had an error outside the tests"])
+      def spoil(name = nil)
+        link(name ? [:work, name] : [:boot, ""], [:always, "its last run had an error outside the tests"])
+      end
 
       # Also called by the extension, before `exit!` and `exec`.
       def finish
@@ -93,7 +95,8 @@ module Tia
       private
 
       def start
-        %w[native environment integrations probes recorder/foreign recorder/threads recorder/tracing].each { |name| require_relative name }
+        %w[native environment integrations probes].each { |name| require_relative name }
+        %w[foreign threads tracing].each { |name| require_relative "recorder/#{name}" }
         @root = Native.attach(Environment.describe)
         early = runner_follows?
         at_exit { early && !@started && recording? ? @late = true : finish }

@@ -28,7 +28,7 @@ RSpec.describe "a Rails application", if: RailsHelpers.installed?("railties", "s
   it "selects by factory and by translation" do
     run_library
     expect(after_edit("test/factories/people.rb", '"Ola" }', '"Ola" }; id { 1 }')).to eq(%w[factory])
-    expect(after_edit("config/locales/en.yml", "late: Late", "late: Overdue\n    lost: Lost")).to eq(%w[key missing_key])
+    expect(after_edit("config/locales/en.yml", "Late", "Overdue\n    lost: Lost")).to eq(%w[key missing_key])
   end
 
   it "selects by template, behind the fragment cache too, and by asset" do

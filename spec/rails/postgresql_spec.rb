@@ -4,8 +4,9 @@ require "socket"
 require_relative "../support/rails_helpers"
 
 programs = Dir["/usr/lib/postgresql/*/bin"].max
+installed = programs && RailsHelpers.installed?("railties", "pg", "factory_bot_rails")
 
-RSpec.describe "PostgreSQL with structure.sql", if: programs && RailsHelpers.installed?("railties", "pg", "factory_bot_rails") do
+RSpec.describe "PostgreSQL with structure.sql", if: installed do
   include RailsHelpers
 
   let(:port) { TCPServer.open("127.0.0.1", 0) { |server| server.addr[1] } }
@@ -14,8 +15,8 @@ RSpec.describe "PostgreSQL with structure.sql", if: programs && RailsHelpers.ins
 
   # The server refuses to run as root.
   define_method(:server) do |program, *arguments|
-    system(*(%w[runuser -u postgres --] if Process.uid.zero?), "#{programs}/#{program}", "--pgdata=#{cluster}", *arguments,
-           out: File::NULL, chdir: "/", exception: true)
+    user = Process.uid.zero? ? %w[runuser -u postgres --] : []
+    system(*user, "#{programs}/#{program}", "-D", cluster, *arguments, out: File::NULL, chdir: "/", exception: true)
   end
 
   # Changes the schema as a migration would, and dumps it as Rails does.
@@ -31,7 +32,7 @@ RSpec.describe "PostgreSQL with structure.sql", if: programs && RailsHelpers.ins
     server "initdb", "--auth=trust", "--username=postgres", "--no-sync"
     server "pg_ctl", "start", "--wait", "--log=#{cluster}/log", "--options=-h 127.0.0.1 -p #{port} -k #{cluster} -F"
     write RailsHelpers::APPLICATION.except("db/schema.rb")
-    write "config/database.yml" => "test: {adapter: postgresql, host: 127.0.0.1, port: #{port}, username: postgres, database: library}"
+    write "config/database.yml" => "test: {url: 'postgresql://postgres@127.0.0.1:#{port}/library'}"
     edit "config/application.rb", "config.x.hours", "config.active_record.schema_format = :sql\nconfig.x.hours"
     edit "test/test_helper.rb", "connection_db_config", "connection_db_config, :sql"
   end
@@ -54,6 +55,6 @@ RSpec.describe "PostgreSQL with structure.sql", if: programs && RailsHelpers.ins
     migrate "ALTER TABLE books ALTER pages SET DEFAULT 2; CREATE TABLE fines (id bigserial PRIMARY KEY)"
     expect(run_library).to eq(%w[a_first association columns fragment method])
     migrate "ALTER TABLE visits ADD day date"
-    expect(run_library).to include("fixture").and satisfy { |ran| !ran.include?("columns") }
+    expect(run_library & %w[columns fixture]).to eq(%w[fixture])
   end
 end

@@ -16,7 +16,9 @@ module Tia
         def start(_name, _id, _payload) = nil
 
         def finish(name, _id, payload)
-          Recorder.guard { note(name[/\Acache_(\w+)/, 1], payload) } unless payload[:store] == "ActiveSupport::Cache::NullStore"
+          return if payload[:store] == "ActiveSupport::Cache::NullStore"
+
+          Recorder.guard { note(name[/\Acache_(\w+)/, 1], payload) }
         end
 
         private

@@ -16,7 +16,8 @@ module Tia
         def install(base)
           root = (::Rails.root if defined?(::Rails.root))&.to_s || Recorder.root
           # The usual names count even when absent, since a file may appear under them.
-          @schemas = (%w[db/schema.rb db/structure.sql] | Dir.glob(SCHEMAS, base: root)).map { |name| "#{root}/#{name}" }
+          names = %w[db/schema.rb db/structure.sql] | Dir.glob(SCHEMAS, base: root)
+          @schemas = names.map { |name| "#{root}/#{name}" }
           Native.follow_schema(@schemas, "#{root}/db/migrate")
           ::ActiveSupport::Notifications.subscribe("sql.active_record", self)
           base.singleton_class.prepend(ModelHooks)
@@ -40,7 +41,9 @@ module Tia
         def quiet(*methods) = Integrations.around(*methods) { |call| quietly(&call) }
 
         # The subscriber's side of `sql.active_record`.
-        def start(_name, _id, payload) = Thread.current[:tia_quiet] || Native.query(payload[:sql], payload[:name] == "SCHEMA")
+        def start(_name, _id, payload)
+          Native.query(payload[:sql], payload[:name] == "SCHEMA") unless Thread.current[:tia_quiet]
+        end
 
         def finish(_name, _id, _payload) = nil
 
@@ -77,11 +80,15 @@ module Tia
       end
 
       Integrations.await("ActiveRecord::Base", :table_name=) { |base| install(base) }
-      Integrations.await("ActiveRecord::ConnectionAdapters::SchemaStatements", :tables) { |it| it.prepend(ListingHooks) }
+      Integrations.await("ActiveRecord::ConnectionAdapters::SchemaStatements", :tables) do |statements|
+        statements.prepend(ListingHooks)
+      end
       Integrations.await("ActiveRecord::Tasks::DatabaseTasks", :load_schema) do |tasks|
         tasks.singleton_class.prepend(quiet(:load_schema, :reconstruct_from_schema, :truncate_all))
       end
-      HOUSEKEEPING.each { |name, methods| Integrations.await(name, methods.first) { |owner| owner.prepend(quiet(*methods)) } }
+      HOUSEKEEPING.each do |name, methods|
+        Integrations.await(name, methods.first) { |owner| owner.prepend(quiet(*methods)) }
+      end
     end
   end
 end

@@ -6,7 +6,8 @@ module Tia
     module Foreign
       # Taken before the probes go in, and immune to a module's own overrides.
       CONSTANTS, LOCATION, AUTOLOAD, DEFINED, GET =
-        %i[constants const_source_location autoload? const_defined? const_get].map { |name| Module.instance_method(name) }
+        %i[constants const_source_location autoload? const_defined? const_get]
+        .map { |name| Module.instance_method(name) }
       private_constant :CONSTANTS, :LOCATION, :AUTOLOAD, :DEFINED, :GET
 
       class << self

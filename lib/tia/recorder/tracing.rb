@@ -36,7 +36,8 @@ module Tia
         def catch_up
           return if @features == $LOADED_FEATURES.size
 
-          Native.trace_files if unannounced_features.count { |path| Native.loaded(path, nil, false).is_a?(Integer) }.positive?
+          files = unannounced_features.map { |path| Native.loaded(path, nil, false) }
+          Native.trace_files if files.any?(Integer)
         end
 
         private
@@ -57,7 +58,9 @@ module Tia
         def evaluated(code)
           path = code.path
           author = path.start_with?("(eval at ") ? path[9...path.rindex(":")] : path
-          return unless author.start_with?("(") || Native.follows(author) || Native.is_project_file(author)
+          # Forwardable's own code holds the constants that the project named in strings.
+          unknown = author.start_with?("(") || author.end_with?("/forwardable.rb")
+          return unless unknown || Native.follows(author) || Native.is_project_file(author)
 
           Native.evaluated(path, code.to_a)&.each { |tracer| enable(tracer, code) }
         end
@@ -74,7 +77,9 @@ module Tia
         end
 
         # A block's label starts with "block", and a body's with "<".
-        def site?(code, block) = block ? code.label.start_with?("block") : !code.label.start_with?("block ", "<c", "<m", "<t")
+        def site?(code, block)
+          block ? code.label.start_with?("block ") : !code.label.start_with?("block ", "<c", "<m", "<t")
+        end
 
         def family(code, all = [])
           all << code
@@ -91,9 +96,12 @@ module Tia
         # When tia is required by the project, some of the project is already loaded, or is loading.
         def adopt_loaded_code
           running = caller_locations.select { |place| LOAD_LABELS.include?(place.label) }.map(&:path)
-          files = (running.reverse | unannounced_features).to_h { |path| [path, Native.loaded(path, nil, running.include?(path))] }
-          return if files.values.none?
+          paths = running.reverse | unannounced_features
+          files = paths.to_h { |path| [path, Native.loaded(path, nil, running.include?(path))] }
+          trace_live_code(files) if files.values.any?
+        end
 
+        def trace_live_code(files)
           Native.live_bytecode(Bytecode.compile("")).group_by(&:path).each do |path, parts|
             file = files.fetch(path) { Native.loaded(path, nil, false) }
             roots(parts).each { |code| file == true ? evaluated(code) : trace(code, file) } if file
