@@ -11,7 +11,14 @@ use crate::vm::{self, Object, Sort};
 /// Beyond this, objects count as old, which only makes more memos inherited.
 const MAX_BIRTHS: usize = 1 << 18;
 const RECENT: usize = 512;
-const IN_TEST: u32 = u32::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Maker {
+    /// The load of a file.
+    Load(u32),
+    /// A test, or work in one.
+    Frame(u64),
+}
 
 /// Keyed by address, so that no object is kept alive. An entry goes when its address is used again.
 pub struct Classes {
@@ -19,8 +26,7 @@ pub struct Classes {
     recent: [(usize, Option<Class>); RECENT],
     /// A module as a receiver is keyed by its address plus one.
     known: FxHashMap<usize, Option<Class>>,
-    /// The file whose load made each object, or [`IN_TEST`].
-    births: FxHashMap<usize, u32>,
+    births: FxHashMap<usize, Maker>,
 }
 
 pub fn ancestry<'a>(object: Object) -> Ancestry<'a> {
@@ -76,7 +82,11 @@ impl Classes {
 
     pub fn receiver(&mut self, object: Object, recorder: &mut Recorder, site: Option<Site>) -> Receiver {
         let class = self.of(object, recorder);
-        let made_now = || self.births.get(&object.address()) == Some(&site.map_or(IN_TEST, |site| site.file));
+        let made_now = || match (self.births.get(&object.address()), site) {
+            (Some(&Maker::Load(file)), Some(site)) => file == site.file,
+            (Some(&Maker::Frame(frame)), None) => recorder.is_open(frame),
+            _ => false,
+        };
         // The runner makes a test's own object just before the test.
         let young = object.sort() == Sort::Instance && (class.is_some_and(|class| class.test_case) || made_now());
         Receiver { class, young }
@@ -89,8 +99,8 @@ impl Classes {
         }
     }
 
-    pub fn instance_born(&mut self, object: Object, site: Option<Site>, in_test: bool) {
-        match site.map(|site| site.file).or(in_test.then_some(IN_TEST)) {
+    pub fn instance_born(&mut self, object: Object, site: Option<Site>, frame: Option<u64>) {
+        match site.map(|site| Maker::Load(site.file)).or(frame.map(Maker::Frame)) {
             Some(maker) if self.births.len() < MAX_BIRTHS => drop(self.births.insert(object.address(), maker)),
             _ => drop(self.births.remove(&object.address())),
         }

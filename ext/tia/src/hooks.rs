@@ -163,7 +163,7 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
                 let site = callers.site();
                 recorder.use_class(Some(class), site);
                 if class.memoises || site.is_some() {
-                    classes.instance_born(object, site, recorder.is_in_test_itself());
+                    classes.instance_born(object, site, recorder.maker());
                 }
             }
         }),

@@ -123,9 +123,9 @@ pub fn before(probe: Probe, call: &Call) {
             else {
                 return;
             };
-            // Load-time code of the project may build on the answer; a gem's only checks the module at hand.
+            // Work that the project does once may build on the answer; a gem's only checks the module at hand.
             let site = session.site();
-            if site.is_none() && session.recorder.is_testing() {
+            if site.is_none() && session.recorder.is_in_test_itself() {
                 session.recorder.reflect(Kind::Named, &module, site);
             } else if session.callers.is_project() && !session.recorder.is_loading(&module, site) {
                 session.recorder.reflect(Kind::Instance, &module, site);

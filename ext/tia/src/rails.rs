@@ -38,7 +38,7 @@ fn model(class: Value, table: Value) {
 
 fn columns_of(table: Value) {
     session::on_event(|session| {
-        if let (Some(site), Some(table)) = (session.site(), Object::of(table).bytes()) {
+        if let (site, Some(table)) = (session.site(), Object::of(table).bytes()) {
             session.recorder.read_columns(table, site);
         }
     });

@@ -52,6 +52,8 @@ pub(super) struct Tables {
     judged: FxHashSet<(Option<Site>, Node, Option<Node>, bool)>,
     memos: FxHashMap<(Place, Option<Node>), Node>,
     traced_evals: usize,
+    /// The nodes of code that reads constants on its receiver.
+    on_self: FxHashSet<Node>,
     /// The classes whose descendants were asked for.
     listed: FxHashSet<Node>,
 }
@@ -98,6 +100,9 @@ impl Recorder {
     pub fn call_in_test(&mut self, file: u32, line: u32) -> bool {
         let node = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
         let Some(&node) = node.filter(|&&node| node != UNKNOWN && self.results.running > 0) else { return false };
+        if !self.is_in_test_itself() && self.code.on_self.contains(&node) {
+            return false;
+        }
         if self.project.config.granularity == Granularity::Method {
             self.touch(node, None);
         }
@@ -127,12 +132,14 @@ impl Recorder {
     /// A method or block that starts on `line` was called.
     pub fn call(&mut self, file: u32, line: u32, receiver: Receiver, site: Option<Site>) {
         let node = self.line_node(file, line);
+        let spells_out =
+            site.is_none() && self.is_testing() && !self.is_in_test_itself() && self.code.on_self.contains(&node);
         if self.project.config.granularity == Granularity::Method {
             self.touch(node, site);
         }
         let class = receiver.class.map(|class| class.node);
         let outside_tests = site.is_some() || !self.is_testing();
-        if outside_tests && self.code.judged.insert((site, node, class, receiver.young)) {
+        if spells_out || (outside_tests && self.code.judged.insert((site, node, class, receiver.young))) {
             for unit in self.code.called[&node].clone() {
                 self.read_on_self((file, unit), class, site);
                 if let Some(site) = site.filter(|site| !self.loads.scripts.contains(&site.file)) {
@@ -163,6 +170,10 @@ impl Recorder {
                 self.code.once.insert(node, links::unit_node(&mut self.graph, &self.index, (file, statement)));
             }
         }
+        let reads = units.iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
+        if reads.into_iter().any(|path| path.starts_with(ON_SELF)) {
+            self.code.on_self.insert(node);
+        }
         self.code.called.insert(node, units);
         let lines = &mut self.code.lines[file as usize];
         lines.resize(lines.len().max(line as usize + 1), UNKNOWN);
@@ -170,7 +181,7 @@ impl Recorder {
         node
     }
 
-    /// Load-time code does not inherit a receiver's whole body, so it needs `self::NAME` spelled out.
+    /// Work done once does not inherit a receiver's whole body, so it needs `self::NAME` spelled out.
     fn read_on_self(&mut self, place: Place, class: Option<Node>, site: Option<Site>) {
         let (outline, Some(class)) = (self.index.outline(place.0).clone(), class) else { return };
         for name in outline.units[place.1 as usize].facts.reads.iter().filter_map(|path| path.strip_prefix(ON_SELF)) {

@@ -172,6 +172,15 @@ impl Recorder {
         self.window.frames().last().is_some_and(|frame| frame.purpose == Purpose::Test)
     }
 
+    /// The test or work that an object made now belongs to. Once that ends, the object may have been kept.
+    pub fn maker(&self) -> Option<u64> {
+        self.window.frames().last().map(|frame| frame.epoch)
+    }
+
+    pub fn is_open(&self, maker: u64) -> bool {
+        self.window.frames().iter().any(|frame| frame.epoch == maker)
+    }
+
     pub fn is_testing(&self) -> bool {
         self.results.running > 0 || self.is_nested()
     }

@@ -152,10 +152,12 @@ impl Recorder {
         }
     }
 
-    /// Load-time code asked for a model's columns. Tests get them through the model's body.
-    pub fn read_columns(&mut self, table: &[u8], site: Site) {
-        let definition = self.definition(&schema::plain_name(table));
-        self.touch(definition, Some(site));
+    /// Code asked for a model's columns. A test gets them through the model's body; work done once does not.
+    pub fn read_columns(&mut self, table: &[u8], site: Option<Site>) {
+        if site.is_some() || !self.is_in_test_itself() {
+            let definition = self.definition(&schema::plain_name(table));
+            self.touch(definition, site);
+        }
     }
 
     /// Says that the work of this name filled the table.

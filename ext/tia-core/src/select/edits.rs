@@ -192,7 +192,14 @@ impl<'a> Comparison<'a, '_> {
             (Kind::Unit, name, id) if layer.name(name) == self.path => {
                 outline.units.get(id as usize).is_none_or(|unit| unit.parent != Some(number))
             }
-            (kind, ..) => matches!(kind, Kind::Boot | Kind::Header | Kind::Unit | Kind::Line | Kind::Source),
+            // A script that only tests or their children run is no part of this process's loading.
+            (Kind::Unit, name, _) => {
+                let top = self.seeds.node(Kind::TopLevel, layer.name(name), 0);
+                let is_booted =
+                    |edge: &(Node, Node)| Some(edge.1) == top && layer.keys[edge.0 as usize].0 == Kind::Boot;
+                self.selector.project.config.is_test_file(layer.name(name)) || layer.edges.iter().any(is_booted)
+            }
+            (kind, ..) => matches!(kind, Kind::Boot | Kind::Header | Kind::Line | Kind::Source),
         })
     }
 

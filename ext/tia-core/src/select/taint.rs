@@ -1,6 +1,6 @@
 //! Follows changes up the graph.
 //!
-//! A change to what shapes a module's instances matters less than any other: load-time code that only names the
+//! A change to what shapes a module's instances matters less than any other: work done once that only names the
 //! module is not affected by it. So taint has two levels, and some kinds of node weaken, stop or restore it.
 
 use std::collections::VecDeque;
@@ -22,7 +22,7 @@ pub enum Level {
 pub fn pass(kind: Kind, dependency: Option<Kind>, level: Level) -> Option<Level> {
     match (kind, dependency, level) {
         (Kind::Load, Some(Kind::Load), _) => Some(Level::Shape),
-        (Kind::Boot | Kind::Header | Kind::Writer | Kind::Load, _, Level::Shape) => None,
+        (Kind::Boot | Kind::Header | Kind::Writer | Kind::Memo | Kind::Load, _, Level::Shape) => None,
         // That another module was named does not make its shape a part of this one's.
         (Kind::State | Kind::Body, Some(Kind::Unit), Level::Shape) => None,
         (Kind::Body | Kind::Load, ..) | (Kind::Named, Some(Kind::Heirs), _) => Some(Level::Shape),

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     facts::{self, Facts, Memo},
-    memo::Variables,
+    memo::Memos,
     outline::{Method, OBJECT, Outline, Role, Scope, Statement, TOP, Timing, Unit, join},
     roles,
     syntax::{Shape, Syntax},
@@ -18,7 +18,7 @@ struct Builder<'a> {
     outline: Outline,
     /// Magic comments and the text after `__END__`, which are part of every digest.
     context: &'a [u8],
-    variables: Variables,
+    memos: Memos<'a, 'a>,
 }
 
 /// A unit while its code is being read.
@@ -40,7 +40,7 @@ pub fn build(root: &Syntax, context: &[u8]) -> Outline {
     let mut builder = Builder {
         outline: Outline { parsed: true, scopes: vec![top], units: Vec::new() },
         context,
-        variables: Variables::of(root),
+        memos: Memos::of(root),
     };
     builder.body(&root.children, TOP);
     builder.assign_ids();
@@ -107,7 +107,7 @@ impl Builder<'_> {
         {
             self.code(child, &mut draft, false);
         }
-        draft.facts.memo = self.variables.memo(node);
+        draft.facts.memo = self.memos.find(node);
         if let Role::Method(method) = &mut self.outline.units[draft.index as usize].role {
             method.signature = signature;
         }
@@ -134,7 +134,7 @@ impl Builder<'_> {
         if hash_default || outer.in_default {
             draft.facts.memo = Some(Memo::Unseen);
         } else if timing != Timing::Now && (outer.depth.is_some() || is_kept) {
-            draft.facts.memo = self.variables.memo(node);
+            draft.facts.memo = self.memos.find(node);
         }
         // Calls matter only in code that a load may run, and test files are mostly blocks that it does not.
         if timing == Timing::Later {
