@@ -239,7 +239,10 @@ fn prune(file: Value) -> Option<Vec<(bool, String)>> {
 
 fn list(file: Value, ids: RArray) {
     let ids = ids.into_iter().filter_map(values::text).collect();
-    in_file(file, |session, file| Ok(session.recorder.list(&file, ids)));
+    in_file(file, |session, file| {
+        session.recorder.list(&file, ids);
+        Ok(())
+    });
 }
 
 /// A key is a pair of a kind and a name.
