@@ -21,6 +21,10 @@ RSpec.describe "every command" do
     expect(tia("select").err).not_to include("working")
   end
 
+  it "takes an argument that is not valid text" do
+    expect(tia("explain", "caf\xE9")).to have_attributes(status: 1, err: start_with("tia: no file"))
+  end
+
   it "exits quietly when its reader has gone" do
     write_cart
     closed = "reader, writer = IO.pipe; reader.close; exec(*ARGV, out: writer)"

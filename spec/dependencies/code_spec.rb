@@ -38,6 +38,24 @@ RSpec.describe "dependencies on code" do
     expect(selected_after_edit("9", "8")).to eq(%w[max])
   end
 
+  it "looks a constant read on self up for each receiver, and does not take a class call for a use of its body" do
+    write_suite <<~RUBY, { small: "Small.new.limit", large: "Large.new.limit", labels: "Base::ALL.each(&:label)" }
+      class Base
+        ALL = []
+        def self.inherited(heir) = ALL << heir
+        def self.label = name
+        def limit = self.class::LIMIT
+      end
+      class Small < Base
+        LIMIT = 100
+      end
+      class Large < Base
+        LIMIT = 900
+      end
+    RUBY
+    expect(selected_after_edit("100", "200")).to eq(%w[small])
+  end
+
   it "selects the readers of a constant that a new one shadows" do
     write_suite "SIZE = 1\nmodule Shop\n  class Box\n    def size = SIZE\n  end\nend", { sizes: "Shop::Box.new.size" }
     expect(selected_after_edit("module Shop\n", "module Shop\n  SIZE = 2\n")).to eq(%w[sizes])

@@ -74,7 +74,7 @@ pub fn define(native: RModule) -> Result<(), Error> {
 fn attempt<T>(ruby: &Ruby, work: impl FnOnce() -> tia_core::error::Result<T>) -> Result<T, Error> {
     let message = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => return Ok(value),
-        Ok(Err(error)) => error.to_string(),
+        Ok(Err(error)) => tia_core::path::decode(&error.to_string()).to_string_lossy().into_owned(),
         Err(panic) => session::describe(&*panic),
     };
     Err(Error::new(ruby.define_module("Tia")?.const_get::<_, ExceptionClass>("Error")?, message))

@@ -77,6 +77,8 @@ module Tia
       # Returns the operands and the options.
       def parse(arguments)
         options = {}
+        # A file's name need not be valid text, and the parser would raise on it.
+        arguments = arguments.map { |argument| argument.valid_encoding? ? argument : argument.b }
         operands = extract_options(parser, arguments, options)
         [operands, options.transform_keys { |key| key.name.tr("-", "_").to_sym }]
       rescue OptionParser::ParseError => e

@@ -43,17 +43,17 @@ const CORE: &[&str] = &[
 
 #[derive(Default)]
 pub(super) struct Tables {
-    /// For each file of the index, the node that a call on each line means.
-    lines: Vec<Vec<Node>>,
+    /// For each file of the index, the node that a call on each line means, and whether it reads constants on `self`.
+    lines: Vec<Vec<(Node, bool)>>,
     /// The units behind those nodes.
     called: FxHashMap<Node, Vec<u32>>,
     /// The nodes of class-body blocks, each with the node of its statement.
     pub once: FxHashMap<Node, Node>,
-    judged: FxHashSet<(Option<Site>, Node, Option<Node>, bool)>,
+    judged: FxHashSet<(Site, Node, Option<Node>, bool)>,
     memos: FxHashMap<(Place, Option<Node>), Node>,
     traced_evals: usize,
-    /// The nodes of code that reads constants on its receiver.
-    on_self: FxHashSet<Node>,
+    /// For such code and a class, the node of those constants.
+    on_self: FxHashMap<(Node, Node), Node>,
     /// The classes whose descendants were asked for.
     listed: FxHashSet<Node>,
 }
@@ -99,10 +99,9 @@ impl Recorder {
     #[inline]
     pub fn call_in_test(&mut self, file: u32, line: u32) -> bool {
         let node = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
-        let Some(&node) = node.filter(|&&node| node != UNKNOWN && self.results.running > 0) else { return false };
-        if !self.is_in_test_itself() && self.code.on_self.contains(&node) {
+        let Some(&(node, false)) = node.filter(|entry| entry.0 != UNKNOWN && self.results.running > 0) else {
             return false;
-        }
+        };
         if self.project.config.granularity == Granularity::Method {
             self.touch(node, None);
         }
@@ -131,31 +130,30 @@ impl Recorder {
 
     /// A method or block that starts on `line` was called.
     pub fn call(&mut self, file: u32, line: u32, receiver: Receiver, site: Option<Site>) {
-        let node = self.line_node(file, line);
-        let spells_out =
-            site.is_none() && self.is_testing() && !self.is_in_test_itself() && self.code.on_self.contains(&node);
+        let ((node, reads_on_self), class) = (self.line_node(file, line), receiver.class.map(|class| class.node));
         if self.project.config.granularity == Granularity::Method {
             self.touch(node, site);
         }
-        let class = receiver.class.map(|class| class.node);
-        let outside_tests = site.is_some() || !self.is_testing();
-        if spells_out || (outside_tests && self.code.judged.insert((site, node, class, receiver.young))) {
-            for unit in self.code.called[&node].clone() {
-                self.read_on_self((file, unit), class, site);
-                if let Some(site) = site.filter(|site| !self.loads.scripts.contains(&site.file)) {
-                    self.write_during_load((file, unit), receiver, site);
-                }
-            }
+        if let (true, Some(class)) = (reads_on_self, class) {
+            self.read_on_self(file, node, class, site);
+        }
+        let Some(site) = site.filter(|site| !self.loads.scripts.contains(&site.file)) else { return };
+        if self.code.judged.insert((site, node, class, receiver.young)) {
+            self.code.called[&node]
+                .clone()
+                .into_iter()
+                .for_each(|unit| self.write_during_load((file, unit), receiver, site));
         }
     }
 
-    fn line_node(&mut self, file: u32, line: u32) -> Node {
+    fn line_node(&mut self, file: u32, line: u32) -> (Node, bool) {
+        let known = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
+        if let Some(&entry) = known.filter(|entry| entry.0 != UNKNOWN) {
+            return entry;
+        }
         let outline = self.index.outline(file).clone();
         if self.code.lines.len() <= file as usize {
             self.code.lines.resize(file as usize + 1, Vec::new());
-        }
-        if let Some(&node) = self.code.lines[file as usize].get(line as usize).filter(|&&node| node != UNKNOWN) {
-            return node;
         }
         let units = outline.called_at(line);
         let node = match units[..] {
@@ -170,24 +168,27 @@ impl Recorder {
                 self.code.once.insert(node, links::unit_node(&mut self.graph, &self.index, (file, statement)));
             }
         }
-        let reads = units.iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
-        if reads.into_iter().any(|path| path.starts_with(ON_SELF)) {
-            self.code.on_self.insert(node);
-        }
+        let mut reads = units.iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
+        let entry = (node, reads.any(|path| path.starts_with(ON_SELF)));
         self.code.called.insert(node, units);
         let lines = &mut self.code.lines[file as usize];
-        lines.resize(lines.len().max(line as usize + 1), UNKNOWN);
-        lines[line as usize] = node;
-        node
+        lines.resize(lines.len().max(line as usize + 1), (UNKNOWN, false));
+        lines[line as usize] = entry;
+        entry
     }
 
-    /// Work done once does not inherit a receiver's whole body, so it needs `self::NAME` spelled out.
-    fn read_on_self(&mut self, place: Place, class: Option<Node>, site: Option<Site>) {
-        let (outline, Some(class)) = (self.index.outline(place.0).clone(), class) else { return };
-        for name in outline.units[place.1 as usize].facts.reads.iter().filter_map(|path| path.strip_prefix(ON_SELF)) {
-            let module = self.graph.layer.key(class).name;
-            self.look_up(&module, name, site);
-        }
+    /// What `self::NAME` and `self.class::NAME` mean depends on the receiver.
+    fn read_on_self(&mut self, file: u32, code: Node, class: Node, site: Option<Site>) {
+        let node = *self.code.on_self.entry((code, class)).or_insert_with(|| {
+            let (outline, module) = (self.index.outline(file), self.graph.layer.key(class).name);
+            let node = self.graph.node(Kind::Class, &module, digest::short(format!("{code} {class}").as_bytes()));
+            let reads = self.code.called[&code].iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
+            for name in reads.filter_map(|path| path.strip_prefix(ON_SELF)) {
+                self.graph.link_to(node, Kind::Lookup, &format!("{module}{SEPARATOR}{name}"));
+            }
+            node
+        });
+        self.touch(node, site);
     }
 
     /// Whatever a statement's calls write to depends on that statement.
@@ -253,7 +254,11 @@ impl Recorder {
             if ancestry.singleton { (Kind::Singleton, Kind::State) } else { (Kind::Class, Kind::Instance) };
         let id = digest::short([classes.join(" "), mixins.join(" ")].join("+").as_bytes());
         let node = self.graph.node(kind, classes.first().unwrap_or(&""), id);
-        classes.first().inspect(|own| self.graph.link_to(node, Kind::Named, own));
+        // Calling a module is not naming it, unless a gem's class methods can see its body.
+        let has_foreign_base = ancestry.classes.iter().any(|name| !self.index.defines(name) && !is_core(name));
+        if let (Some(own), true) = (classes.first(), !ancestry.singleton || has_foreign_base) {
+            self.graph.link_to(node, Kind::Named, own);
+        }
         classes.iter().for_each(|class| self.graph.link_to(node, part, class));
         mixins.iter().for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
         let memoises = classes.iter().chain(&mixins).any(|module| self.index.memoises(module));

@@ -149,7 +149,7 @@ impl Linker<'_> {
                 _ if path == CLASS_VARIABLES => {}
                 _ if path.starts_with('$') => self.to(Kind::Global, path),
                 _ if path.starts_with(ON_ANY) => self.constant(path, Meaning::default()),
-                // In a method, the receiver's own body stands for it.
+                // In a method it is looked up for each receiver, as the method runs.
                 Some(_) if !unit.is_load_time() => {}
                 own => self.constant(path, index.resolve(outline, scope, own.unwrap_or(path))),
             }

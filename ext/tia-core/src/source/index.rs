@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    facts::{CLASS_VARIABLES, ON_ANY, ON_SELF, THROUGH, Write, name_hash},
+    facts::{CLASS_VARIABLES, ON_ANY, THROUGH, Write, name_hash},
     outline::{OBJECT, Outline, Role, Scope, Statement, TOP, Unit, join, split},
 };
 
@@ -22,8 +22,8 @@ pub struct Index {
     assignments: FxHashMap<String, Vec<Place>>,
     methods: FxHashMap<u32, Vec<Place>>,
     by_last_segment: FxHashMap<String, Vec<String>>,
-    /// For each last segment that some code reads, whether it is ever read on `self`.
-    read: FxHashMap<String, bool>,
+    /// The last segments of the constant paths that some code reads.
+    read: FxHashSet<String>,
     /// Superclasses and mixins.
     parents: FxHashMap<String, Vec<String>>,
     superclasses: FxHashSet<String>,
@@ -88,11 +88,9 @@ impl Index {
                 self.name(constant);
                 self.assignments.entry(constant.clone()).or_default().push((file, number));
             }
-            for path in &unit.facts.reads {
-                let (last, on_self) = (split(path).1, path.starts_with(ON_SELF));
-                match self.read.get_mut(last) {
-                    Some(known) => *known |= on_self,
-                    None => drop(self.read.insert(last.into(), on_self)),
+            for last in unit.facts.reads.iter().map(|path| split(path).1) {
+                if !self.read.contains(last) {
+                    self.read.insert(last.into());
                 }
             }
             if unit.facts.memo.is_some() {
@@ -343,7 +341,7 @@ impl Index {
             }
             // A constant that no code names is there for a gem to read, through the module.
             Role::Statement(Statement::Constant { .. }) => {
-                let through_module = |name: &String| self.read.get(split(name).1) != Some(&false);
+                let through_module = |name: &String| !self.read.contains(split(name).1);
                 let in_body = unit.scope != TOP && unit.facts.defines.iter().any(through_module);
                 if in_body { Placement::Body } else { Placement::Alone }
             }
