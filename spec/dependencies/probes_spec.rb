@@ -11,6 +11,13 @@ RSpec.describe "probes" do
     expect(ran).to eq(%w[empty ignored])
   end
 
+  it "takes no notice of empty folders that a test leaves behind" do
+    write_suite "", { leaves: 'FileUtils.mkdir_p("boxes/new/inner")', lists: 'Dir["boxes/*"]' },
+                group: "require 'fileutils'"
+    write "boxes/a.md" => ""
+    expect(selected_after { nil }).to be_empty
+  end
+
   it "follows a file's size and mode, and a tracked file that a test puts back" do
     write_suite "", { restores: 'File.write("c", File.read("c"))', sizes: 'File.stat("a").size',
                       checks: 'File.executable?("b")', reads: 'File.read("c")' }

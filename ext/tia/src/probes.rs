@@ -261,7 +261,9 @@ fn constant(probe: Probe, call: &Call) {
         }
         let site = session.site();
         match probe {
-            Probe::ConstantGet => session.recorder.look_up(&module, &name, site),
+            Probe::ConstantGet => {
+                session.recorder.look_up(&classes::of_instances(Object::of(call.receiver)), &name, site)
+            }
             Probe::ConstantSet => session.recorder.set_constant(&module, &name, site),
             Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
             // Rails asks for descendants only to keep them up to date.

@@ -52,6 +52,8 @@ pub(super) struct Tables {
     judged: FxHashSet<(Site, Node, Option<Node>, bool)>,
     memos: FxHashMap<(Place, Option<Node>), Node>,
     traced_evals: usize,
+    /// The project's classes and then its mixins among the ancestors of each class.
+    ancestors: FxHashMap<Node, Vec<String>>,
     /// For such code and a class, the node of those constants.
     on_self: FxHashMap<(Node, Node), Node>,
     /// The classes whose descendants were asked for.
@@ -184,7 +186,15 @@ impl Recorder {
             let node = self.graph.node(Kind::Class, &module, digest::short(format!("{code} {class}").as_bytes()));
             let reads = self.code.called[&code].iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
             for name in reads.filter_map(|path| path.strip_prefix(ON_SELF)) {
-                self.graph.link_to(node, Kind::Lookup, &format!("{module}{SEPARATOR}{name}"));
+                let owners = self.code.ancestors.get(&class).into_iter().flatten();
+                let candidates = owners.flat_map(|owner| self.index.lineage(owner)).map(|owner| join(&owner, name));
+                let mut found: Vec<_> =
+                    candidates.chain([name.to_owned()]).filter(|full| self.index.defines(full)).collect();
+                match found.first() == Some(&join(&module, name)) {
+                    true => found.truncate(1),
+                    false => self.graph.link_to(node, Kind::Name, name),
+                }
+                found.iter().for_each(|full| self.graph.link_to(node, Kind::Constant, full));
             }
             node
         });
@@ -261,6 +271,10 @@ impl Recorder {
         }
         classes.iter().for_each(|class| self.graph.link_to(node, part, class));
         mixins.iter().for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
+        self.code
+            .ancestors
+            .entry(node)
+            .or_insert_with(|| classes.iter().chain(&mixins).map(|&name| name.into()).collect());
         let memoises = classes.iter().chain(&mixins).any(|module| self.index.memoises(module));
         Some(Class { node, test_case: ancestry.is_test_case(), memoises })
     }
@@ -312,10 +326,16 @@ impl Recorder {
         (!receiver.young).then(|| self.open(Purpose::Work { node, exclusive: false, receiver: None }, site))
     }
 
-    /// `const_get` and its kin. An empty `module` stands for any.
-    pub fn look_up(&mut self, module: &str, path: &str, site: Option<Site>) {
-        let node = self.graph.node(Kind::Lookup, &format!("{module}{SEPARATOR}{path}"), 0);
-        self.touch(node, site);
+    /// `const_get` and its kin, on a module with this ancestry.
+    pub fn look_up(&mut self, ancestry: &Ancestry, path: &str, site: Option<Site>) {
+        let ancestors =
+            ancestry.classes.iter().chain(&ancestry.mixins).filter(|name| self.index.defines(name) && !is_core(name));
+        // The project may add constants to a gem's module without opening it.
+        let own = ancestry.classes.first().unwrap_or(&OBJECT);
+        for module in ancestors.chain([own]).collect::<Vec<_>>() {
+            let node = self.graph.node(Kind::Lookup, &format!("{module}{SEPARATOR}{path}"), 0);
+            self.touch(node, site);
+        }
     }
 
     pub fn set_constant(&mut self, module: &str, name: &str, site: Option<Site>) {

@@ -41,7 +41,7 @@ impl Linker<'_> {
                 self.units(file, |number, _| called.contains(&number));
             }
             (Kind::Source, Some(file)) => self.units(file, |_, _| true),
-            (Kind::Load, Some(file)) => self.units(file, |_, unit| unit.is_load_time()),
+            (Kind::Load, Some(file)) => self.units(file, |_, unit| unit.may_raise_at_load()),
             (Kind::TopLevel, Some(file)) => {
                 let (index, outline) = (self.index, self.index.outline(file));
                 self.units(file, |_, unit| index.placement(outline, unit) == Placement::TopLevel);
@@ -69,7 +69,7 @@ impl Linker<'_> {
                         ..meaning
                     };
                 }
-                self.constant(path, meaning);
+                self.meaning(path, meaning);
             }
             _ => {}
         }
@@ -171,9 +171,13 @@ impl Linker<'_> {
         if meaning.found.is_empty() && !self.foreign.contains(first) {
             meaning.found = self.index.guess(path);
         }
+        self.meaning(path, meaning);
+    }
+
+    fn meaning(&mut self, path: &str, meaning: Meaning) {
         meaning.found.iter().chain(&meaning.through).for_each(|name| self.to(Kind::Constant, name));
         if meaning.at_top && !path.trim_start_matches("::").contains("::") {
-            self.to(Kind::Constant, first);
+            self.to(Kind::Constant, path.trim_start_matches("::"));
         } else if !meaning.settled {
             let segments = path.split("::").filter(|segment| segment.starts_with(char::is_uppercase));
             segments.for_each(|segment| self.to(Kind::Name, segment));

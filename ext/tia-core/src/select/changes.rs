@@ -18,7 +18,7 @@ use crate::{
     parts::translations::STEP,
     path::{self, Globs},
     source::outline::Outline,
-    tree::{Change, IGNORED},
+    tree::{Change, IGNORED, NOTHING},
 };
 
 /// These matter only to a test that is seen to read them.
@@ -76,7 +76,9 @@ impl Knowledge {
     }
 
     fn is_output(&self, path: &str) -> bool {
-        self.outputs.contains(path.trim_end_matches("/.")) && !path::is_ruby(path)
+        let is_made_empty =
+            || path::base_name(path) == NOTHING && path::folders(path).any(|folder| self.outputs.contains(folder));
+        (self.outputs.contains(path) && !path::is_ruby(path)) || is_made_empty()
     }
 }
 

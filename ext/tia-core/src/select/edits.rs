@@ -230,7 +230,7 @@ impl<'a> Comparison<'a, '_> {
     /// Load-time code that has never run may raise, and may write to anything that it names.
     fn arrives(&mut self, new: &Outline, number: u32, cause: &Cause) {
         let unit = &new.units[number as usize];
-        if unit.role != Role::Statement(Statement::Constant { literal: true }) {
+        if unit.may_raise_at_load() {
             self.seeds.add(Kind::Load, self.path, 0, cause);
             if self.in_play && !self.is_test_file && !self.seeds.has_loaded(self.path) {
                 self.seeds.add(Kind::Loading, "", 0, cause);

@@ -204,6 +204,10 @@ impl Unit {
         matches!(self.role, Role::Header | Role::Statement(_))
     }
 
+    pub fn may_raise_at_load(&self) -> bool {
+        self.is_load_time() && self.role != Role::Statement(Statement::Constant { literal: true })
+    }
+
     /// The method, if this is one that its scope defines unconditionally.
     pub fn member(&self) -> Option<&Method> {
         match &self.role {
