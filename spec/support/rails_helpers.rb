@@ -57,13 +57,15 @@ module RailsHelpers
       ActiveRecord::Migration.verbose = false
       ActiveRecord::Tasks::DatabaseTasks.load_schema(ActiveRecord::Base.connection_db_config)
       require "rails/test_help"
-      ActiveSupport.test_order = :sorted
       ActiveSupport::TestCase.fixtures :all
     RUBY
     "test/library_test.rb" => <<~RUBY
       require "test_helper"
 
       class LibraryTest < ActionDispatch::IntegrationTest
+        def self.test_order = :alpha
+        def self.run_order = :alpha
+
         test("a_first") { assert Book.count && I18n.t("loan.due") && get("/desk/open") }
         test("association") { assert_equal 0, shelves(:top).books.count }
         test("columns") { assert Book.new.pages }

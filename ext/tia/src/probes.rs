@@ -264,6 +264,8 @@ fn constant(probe: Probe, call: &Call) {
             Probe::ConstantGet => {
                 session.recorder.look_up(&classes::of_instances(Object::of(call.receiver)), &name, site)
             }
+            // What a gem adds to a module is reached through that module.
+            Probe::ConstantSet if module != "Object" && !session.callers.is_project() => {}
             Probe::ConstantSet => session.recorder.set_constant(&module, &name, site),
             Probe::Constants => session.recorder.reflect(Kind::Constants, &module, site),
             // Rails asks for descendants only to keep them up to date.
