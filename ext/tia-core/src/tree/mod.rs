@@ -1,6 +1,7 @@
 //! The working tree as it is now.
 
 pub mod git;
+mod ignore;
 pub mod observe;
 mod stat;
 mod walk;

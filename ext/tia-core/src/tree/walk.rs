@@ -1,9 +1,8 @@
 //! Finds the project's files: everything on disk, with git deciding what is ignored.
 
-use std::{os::unix::ffi::OsStrExt, path::Path};
+use std::path::Path;
 
-use git2::Repository;
-
+use super::ignore::Rules;
 use crate::{
     path,
     project::{Project, is_gem_home},
@@ -21,32 +20,22 @@ pub struct Found {
 
 struct Walker<'a> {
     project: &'a Project,
-    repository: Option<Repository>,
-    /// Sorted, relative to the repository.
-    tracked: Vec<Vec<u8>>,
     found: Found,
 }
 
 pub fn walk(project: &Project) -> Found {
-    let repository = Repository::open(&project.boundary).ok();
-    let index = repository.as_ref().and_then(|repository| repository.index().ok());
-    let mut tracked: Vec<_> = index.iter().flat_map(|index| index.iter()).map(|entry| entry.path).collect();
-    tracked.sort_unstable();
-    // Without the index, an ignore rule could hide a tracked file.
-    let repository = repository.filter(|_| index.is_some());
-    let mut walker = Walker { project, repository, tracked, found: Found::default() };
     // A project that its repository ignores as a whole gets no help from that repository.
-    if project.root != project.boundary && walker.is_ignored(&project.root, true) {
-        walker.repository = None;
-    }
-    walker.enter(&project.root, "");
+    let rules = Rules::of(&project.boundary)
+        .filter(|rules| project.root == project.boundary || !rules.ignores(&project.root, true));
+    let mut walker = Walker { project, found: Found::default() };
+    walker.enter(&project.root, "", rules.as_ref());
     walker.found.files.sort_unstable();
     walker.found.ignored_folders.sort_unstable();
     walker.found
 }
 
 impl Walker<'_> {
-    fn enter(&mut self, folder: &Path, prefix: &str) {
+    fn enter(&mut self, folder: &Path, prefix: &str, rules: Option<&Rules>) {
         let mut entries = folder.read_dir().into_iter().flatten().flatten().peekable();
         if entries.peek().is_none() {
             self.found.files.push((format!("{prefix}{}", super::NOTHING), true));
@@ -58,35 +47,17 @@ impl Walker<'_> {
                 continue;
             }
             if kind.is_file() || kind.is_symlink() {
-                let ignored = self.is_ignored(&path, false);
-                self.found.files.push((name, ignored));
+                self.found.files.push((name, rules.is_some_and(|rules| rules.ignores(&path, false))));
             } else if !kind.is_dir() || self.project.is_library(&path) || is_gem_home(&path) {
                 continue;
-            } else if self.is_ignored(&path, true) {
+            } else if rules.map_or(SCRATCH.contains(&name.as_str()), |rules| rules.ignores(&path, true)) {
                 self.found.ignored_folders.push(name);
+            } else if !rules.is_some_and(|rules| rules.tracks_inside(&path)) && path.join(".git").exists() {
+                // A submodule has an index and rules of its own, and the outer ones end here.
+                self.enter(&path, &format!("{name}/"), Rules::of(&path).as_ref());
             } else {
-                self.enter(&path, &format!("{name}/"));
+                self.enter(&path, &format!("{name}/"), rules);
             }
         }
-    }
-
-    fn is_ignored(&self, path: &Path, is_folder: bool) -> bool {
-        let (Some(repository), Ok(inner)) = (&self.repository, path.strip_prefix(&self.project.boundary)) else {
-            return is_folder
-                && path.parent() == Some(&self.project.root)
-                && SCRATCH.iter().any(|name| path.ends_with(name));
-        };
-        let name = inner.as_os_str().as_bytes();
-        if self.tracked.binary_search_by(|other| other.as_slice().cmp(name)).is_ok() {
-            return false;
-        }
-        if is_folder {
-            let prefix = [name, b"/"].concat();
-            let next = self.tracked.partition_point(|other| *other < prefix);
-            if self.tracked.get(next).is_some_and(|other| other.starts_with(&prefix)) {
-                return false;
-            }
-        }
-        repository.is_path_ignored(inner).unwrap_or(false)
     }
 }
