@@ -9,6 +9,13 @@ pub enum Token<'a> {
     Mark(u8),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Standard,
+    /// A backslash escapes in every string, and not just in `E'...'`.
+    MySql,
+}
+
 impl Token<'_> {
     pub fn is_any(self, keywords: &[&str]) -> bool {
         matches!(self, Self::Word(word) if keywords.iter().any(|keyword| word.eq_ignore_ascii_case(keyword.as_bytes())))
@@ -27,11 +34,30 @@ fn until<'a>(text: &'a [u8], end: &[u8]) -> (&'a [u8], &'a [u8]) {
     }
 }
 
+/// Like [`until`], for a string in which a backslash escapes the next byte.
+fn until_unescaped_quote(text: &[u8]) -> (&[u8], &[u8]) {
+    let mut escaped = false;
+    let end = text.iter().position(|&byte| {
+        let ends = byte == b'\'' && !escaped;
+        escaped = byte == b'\\' && !escaped;
+        ends
+    });
+    end.map_or((text, &[]), |at| (&text[..at], &text[at + 1..]))
+}
+
 /// Leaves out spaces, comments and psql's commands.
-pub fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
+pub fn tokens(text: &[u8]) -> impl Iterator<Item = Token<'_>> {
+    tokens_in(text, Dialect::Standard)
+}
+
+pub fn tokens_in(mut rest: &[u8], dialect: Dialect) -> impl Iterator<Item = Token<'_>> {
     std::iter::from_fn(move || {
         loop {
             let word = |from: usize| from + rest[from..].iter().take_while(|&&byte| is_word(byte)).count();
+            let escaped = |text| {
+                let (inner, tail) = until_unescaped_quote(text);
+                (Some(Token::Text(inner)), tail)
+            };
             let (token, tail) = match rest {
                 [] => return None,
                 [byte, tail @ ..] if byte.is_ascii_whitespace() => (None, tail),
@@ -39,6 +65,8 @@ pub fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
                 // MySQL runs what is in these comments.
                 [b'/', b'*', b'!', ..] => (None, &rest[word(3)..]),
                 [b'/', b'*', tail @ ..] => (None, until(tail, b"*/").1),
+                [b'E' | b'e', b'\'', tail @ ..] => escaped(tail),
+                [b'\'', tail @ ..] if dialect == Dialect::MySql => escaped(tail),
                 [quote @ (b'"' | b'`' | b'\''), tail @ ..] => {
                     let (inner, tail) = until(tail, &[*quote]);
                     (Some(if *quote == b'\'' { Token::Text(inner) } else { Token::Word(inner) }), tail)
@@ -61,7 +89,15 @@ pub fn tokens(mut rest: &[u8]) -> impl Iterator<Item = Token<'_>> {
 
 /// Calls `visit` with each word of a query that may name a table, and whether it stands where only a table can.
 pub fn each_name(query: &[u8], mut visit: impl FnMut(&[u8], bool)) {
-    let (mut tokens, mut expected, mut qualified) = (tokens(query).peekable(), false, false);
+    names(tokens(query), &mut visit);
+    // Only the database knows whether this quote ends a string, so both readings count.
+    if query.contains(&b'\\') && query.windows(2).any(|pair| pair == b"\\'") {
+        names(tokens_in(query, Dialect::MySql), &mut visit);
+    }
+}
+
+fn names<'a>(tokens: impl Iterator<Item = Token<'a>>, visit: &mut impl FnMut(&[u8], bool)) {
+    let (mut tokens, mut expected, mut qualified) = (tokens.peekable(), false, false);
     while let Some(token) = tokens.next() {
         let qualifies = tokens.peek() == Some(&Token::Mark(b'.'));
         match token {

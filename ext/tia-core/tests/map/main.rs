@@ -4,4 +4,6 @@ mod brevity;
 mod damage;
 mod deaths;
 mod merging;
+#[path = "../support/seeded.rs"]
+mod seeded;
 mod support;

@@ -6,7 +6,6 @@ use std::{
     path::PathBuf,
 };
 
-use proptest::test_runner::{Config, RngSeed};
 use tempfile::TempDir;
 use tia_core::{
     map::{
@@ -18,20 +17,10 @@ use tia_core::{
     tree::Snapshot,
 };
 
+pub use crate::seeded::seeded;
+
 /// Enough files that layers share their snapshot.
 pub const LARGE: usize = 300;
-
-/// The same cases each time, unless `PROPTEST_RNG_SEED` and `PROPTEST_CASES` ask for others.
-pub fn seeded(cases: u32) -> Config {
-    let given = Config::default();
-    let is_set = |name| std::env::var_os(name).is_some();
-    Config {
-        cases: if is_set("PROPTEST_CASES") { given.cases } else { cases },
-        rng_seed: if is_set("PROPTEST_RNG_SEED") { given.rng_seed } else { RngSeed::Fixed(1) },
-        failure_persistence: None,
-        ..given
-    }
-}
 
 pub fn store() -> (TempDir, Store) {
     let folder = tempfile::tempdir().unwrap();
