@@ -70,9 +70,15 @@ impl Callers {
         frame.path().is_some_and(|path| self.files.contains_key(path))
     }
 
+    #[inline]
     pub fn site(&self) -> Option<Site> {
+        if self.is_loading() { self.innermost_load() } else { None }
+    }
+
+    #[inline(never)]
+    fn innermost_load(&self) -> Option<Site> {
         let loading = |frame: Frame| self.place(frame).filter(|site| self.loading.contains(&site.file));
-        self.is_loading().then(|| vm::find_frame(|frame| frame.is_body().then(|| loading(frame))?))?
+        vm::find_frame(|frame| frame.is_body().then(|| loading(frame))?)
     }
 
     /// The nearest project code on the stack.

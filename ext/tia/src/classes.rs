@@ -10,7 +10,8 @@ use crate::vm::{self, Object, Sort};
 
 /// Beyond this, objects count as old, which only makes more memos inherited.
 const MAX_BIRTHS: usize = 1 << 18;
-const RECENT: usize = 512;
+const RECENT_BITS: u32 = 12;
+const RECENT: usize = 1 << RECENT_BITS;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Maker {
@@ -22,8 +23,8 @@ enum Maker {
 
 /// Keyed by address, so that no object is kept alive. An entry goes when its address is used again.
 pub struct Classes {
-    /// The entries of `known` that were last used, by a few bits of their keys.
-    recent: [(usize, Option<Class>); RECENT],
+    /// The entries of `known` that were last used, by a hash of their keys.
+    recent: Box<[(usize, Option<Class>); RECENT]>,
     /// A module as a receiver is keyed by its address plus one.
     known: FxHashMap<usize, Option<Class>>,
     births: FxHashMap<usize, Maker>,
@@ -51,20 +52,20 @@ pub fn of_instances<'a>(class: Object) -> Ancestry<'a> {
 
 impl Default for Classes {
     fn default() -> Self {
-        Self { recent: [(0, None); RECENT], known: FxHashMap::default(), births: FxHashMap::default() }
+        Self { recent: Box::new([(0, None); RECENT]), known: FxHashMap::default(), births: FxHashMap::default() }
     }
 }
 
+#[inline]
 fn slot(key: usize) -> usize {
-    (key >> 5 ^ key >> 14 ^ key << 8) % RECENT
+    ((key as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT_BITS)) as usize
 }
 
 impl Classes {
-    #[inline]
+    #[inline(always)]
     pub fn of(&mut self, object: Object, recorder: &mut Recorder) -> Option<Class> {
         if vm::take_compacted() {
-            self.forget();
-            self.forget_births();
+            self.forget_addresses();
         }
         let key = if object.sort() == Sort::Module { object.address() + 1 } else { object.class()?.address() };
         match self.recent[slot(key)] {
@@ -74,12 +75,19 @@ impl Classes {
     }
 
     #[cold]
+    fn forget_addresses(&mut self) {
+        self.forget();
+        self.forget_births();
+    }
+
+    #[cold]
     fn learn(&mut self, key: usize, object: Object, recorder: &mut Recorder) -> Option<Class> {
         let class = *self.known.entry(key).or_insert_with(|| recorder.class(&ancestry(object)));
         self.recent[slot(key)] = (key, class);
         class
     }
 
+    #[inline]
     pub fn receiver(&mut self, object: Object, recorder: &mut Recorder, site: Option<Site>) -> Receiver {
         let class = self.of(object, recorder);
         let made_now = || match (self.births.get(&object.address()), site) {
@@ -115,8 +123,7 @@ impl Classes {
     }
 
     pub fn forget(&mut self) {
-        self.known.clear();
-        self.recent.fill((0, None));
+        self.known.drain().for_each(|(key, _)| self.recent[slot(key)].0 = 0);
     }
 
     /// Clearing takes time in proportion to capacity, which one big test must not make all others pay.

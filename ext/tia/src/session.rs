@@ -38,7 +38,7 @@ static BUSY: AtomicBool = AtomicBool::new(false);
 static WATCHING: AtomicBool = AtomicBool::new(false);
 static FAILURE: Mutex<Option<String>> = Mutex::new(None);
 
-#[inline]
+#[inline(always)]
 fn borrow<T>(work: impl FnOnce(&mut Option<Session>) -> Option<T>) -> Option<T> {
     // Making a Ruby string in `work` fires the allocation hook, which must not borrow again. Once hooks have
     // stopped, Ractors may be running, and only an exchange will do.
@@ -57,6 +57,7 @@ fn borrow<T>(work: impl FnOnce(&mut Option<Session>) -> Option<T>) -> Option<T> 
     })
 }
 
+#[cold]
 pub fn describe(panic: &(dyn Any + Send)) -> String {
     let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
     format!("internal error: {}", text.unwrap_or("panic"))
@@ -69,13 +70,13 @@ pub fn start(recorder: Recorder) {
 }
 
 /// `None` when nothing is being recorded.
-#[inline]
+#[inline(always)]
 pub fn with<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
     borrow(|slot| slot.as_mut().map(work))
 }
 
 /// Like [`with`], for hooks and probes.
-#[inline]
+#[inline(always)]
 pub fn on_event<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
     if is_watching() { with(work) } else { None }
 }
@@ -95,6 +96,7 @@ pub fn take() -> Option<Session> {
 }
 
 /// Stops recording. The records of tests that had finished stand; no more tests are skipped.
+#[cold]
 pub fn fail(reason: String) {
     // Its state is in doubt, and freeing it would only take time.
     std::mem::forget(take());
@@ -111,9 +113,11 @@ impl Session {
     /// Where the innermost load stands. Not for the allocation hook, since it may allocate.
     #[inline]
     pub fn site(&mut self) -> Option<Site> {
-        if !self.callers.is_loading() {
-            return None;
-        }
+        if self.callers.is_loading() { self.find_site() } else { None }
+    }
+
+    #[inline(never)]
+    fn find_site(&mut self) -> Option<Site> {
         let site = self.callers.site();
         if site.is_none() && self.callers.end_loads() {
             // A load names classes that were anonymous when first seen.

@@ -45,13 +45,18 @@ const CORE: &[&str] = &[
 pub(super) struct Tables {
     /// For each file of the index, the node that a call on each line means, and whether it reads constants on `self`.
     lines: Vec<Vec<(Node, bool)>>,
-    /// The units behind those nodes.
+    /// For each file, the node of its whole source.
+    sources: Vec<Node>,
+    /// The units behind the nodes of lines.
     called: FxHashMap<Node, Vec<u32>>,
-    /// The nodes of class-body blocks, each with the node of its statement.
-    pub once: FxHashMap<Node, Node>,
+    /// For the node of each class-body block, the node of its statement.
+    pub once: Vec<Option<Node>>,
     judged: FxHashSet<(Site, Node, Option<Node>, bool)>,
     memos: FxHashMap<(Place, Option<Node>), Node>,
+    /// For each class, the entry of `memos` that it last used, which spares a loop over many classes the hashing.
+    last_memos: Vec<(Place, Node)>,
     traced_evals: usize,
+    line_traced_evals: usize,
     /// The project's classes and then its mixins among the ancestors of each class.
     ancestors: FxHashMap<Node, Vec<String>>,
     /// For such code and a class, the node of those constants.
@@ -77,6 +82,8 @@ pub struct Class {
     pub test_case: bool,
     /// Its instances can hold memos, so their age matters.
     pub memoises: bool,
+    /// It stands for a module as a receiver, not for its instances.
+    singleton: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,6 +101,14 @@ impl Ancestry<'_> {
 
 fn is_core(name: &str) -> bool {
     CORE.contains(&name)
+}
+
+#[inline]
+fn grown_to<T: Clone>(table: &mut Vec<T>, position: u32, blank: T) -> &mut T {
+    if table.len() <= position as usize {
+        table.resize(position as usize + 1, blank);
+    }
+    &mut table[position as usize]
 }
 
 impl Recorder {
@@ -124,9 +139,19 @@ impl Recorder {
         self.window.floor()
     }
 
+    /// Whether, outside any load, [`Self::run_in`] would add nothing.
+    #[inline]
+    pub fn has_run_in(&self, file: u32) -> bool {
+        self.code.sources.get(file as usize).is_some_and(|&node| self.window.has(node))
+    }
+
     /// The file tracer's event.
     pub fn run_in(&mut self, file: u32, site: Option<Site>) {
-        let node = self.graph.node(Kind::Source, self.index.path(file), 0);
+        let node = grown_to(&mut self.code.sources, file, UNKNOWN);
+        if *node == UNKNOWN {
+            *node = self.graph.node(Kind::Source, self.index.path(file), 0);
+        }
+        let node = *node;
         self.touch(node, site);
     }
 
@@ -154,9 +179,6 @@ impl Recorder {
             return entry;
         }
         let outline = self.index.outline(file).clone();
-        if self.code.lines.len() <= file as usize {
-            self.code.lines.resize(file as usize + 1, Vec::new());
-        }
         let units = outline.called_at(line);
         let node = match units[..] {
             [] => self.graph.node(Kind::Source, self.index.path(file), 0),
@@ -167,15 +189,14 @@ impl Recorder {
         for unit in units.iter().map(|&unit| &outline.units[unit as usize]).filter(|_| !in_test_file) {
             let statement = unit.parent.filter(|&parent| outline.units[parent as usize].is_load_time());
             if let (Role::Block(Timing::Unknown), Some(statement), true) = (&unit.role, statement, unit.scope != TOP) {
-                self.code.once.insert(node, links::unit_node(&mut self.graph, &self.index, (file, statement)));
+                let statement = links::unit_node(&mut self.graph, &self.index, (file, statement));
+                *grown_to(&mut self.code.once, node, None) = Some(statement);
             }
         }
         let mut reads = units.iter().flat_map(|&unit| &outline.units[unit as usize].facts.reads);
         let entry = (node, reads.any(|path| path.starts_with(ON_SELF)));
         self.code.called.insert(node, units);
-        let lines = &mut self.code.lines[file as usize];
-        lines.resize(lines.len().max(line as usize + 1), (UNKNOWN, false));
-        lines[line as usize] = entry;
+        *grown_to(grown_to(&mut self.code.lines, file, Vec::new()), line, (UNKNOWN, false)) = entry;
         entry
     }
 
@@ -254,7 +275,7 @@ impl Recorder {
             let node = self.graph.node(Kind::Class, "", digest::short(model.as_bytes()));
             self.graph.link_to(node, Kind::Named, model);
             ancestry.mixins.iter().filter(ours).for_each(|mixin| self.graph.link_to(node, Kind::Instance, mixin));
-            return Some(Class { node, test_case: false, memoises: false });
+            return Some(Class { node, test_case: false, memoises: false, singleton: false });
         }
         let mixins: Vec<&str> = ancestry.mixins.iter().filter(ours).copied().collect();
         if classes.is_empty() && mixins.is_empty() && !ancestry.is_test_case() {
@@ -276,7 +297,7 @@ impl Recorder {
             .entry(node)
             .or_insert_with(|| classes.iter().chain(&mixins).map(|&name| name.into()).collect());
         let memoises = classes.iter().chain(&mixins).any(|module| self.index.memoises(module));
-        Some(Class { node, test_case: ancestry.is_test_case(), memoises })
+        Some(Class { node, test_case: ancestry.is_test_case(), memoises, singleton: ancestry.singleton })
     }
 
     pub fn defines(&self, module: &str) -> bool {
@@ -307,8 +328,10 @@ impl Recorder {
             Memo::Receiver | Memo::Borrowed | Memo::Definition => own,
             Memo::Shared | Memo::Unseen => None,
         };
-        let entry = self.code.memos.entry((place, class));
-        let node = *entry.or_insert_with(|| links::memo_node(&mut self.graph, &self.index, place, class));
+        let node = match class.and_then(|class| self.code.last_memos.get(class as usize)) {
+            Some(&(last, node)) if last == place => node,
+            _ => self.memo_node(place, class),
+        };
         // What it defines is found with no call to it.
         if let (Memo::Definition, Some(class)) = (memo, receiver.class.filter(|class| !class.test_case)) {
             let module = self.graph.layer.key(class.node).name;
@@ -317,8 +340,18 @@ impl Recorder {
         }
         self.touch(node, site);
         // A class's own state is what a memo on it is made from.
-        let receiver = own.filter(|&own| self.graph.layer.keys[own as usize].0 == Kind::Class && memo != Memo::Unseen);
+        let receiver = receiver.class.filter(|class| !class.singleton && memo != Memo::Unseen).map(|class| class.node);
         Some(self.open(Purpose::Work { node, exclusive: false, receiver }, site))
+    }
+
+    fn memo_node(&mut self, place: Place, class: Option<Node>) -> Node {
+        let entry = self.code.memos.entry((place, class));
+        let node = *entry.or_insert_with(|| links::memo_node(&mut self.graph, &self.index, place, class));
+        if let Some(class) = class {
+            let blank = ((UNKNOWN, UNKNOWN), UNKNOWN);
+            *grown_to(&mut self.code.last_memos, class, blank) = (place, node);
+        }
+        node
     }
 
     /// Like [`Self::begin_memo`], for evaluated code, which is one memo as a whole.
@@ -393,5 +426,11 @@ impl Recorder {
             self.graph.link(self.root, node);
         }
         self.code.traced_evals <= MAX_TRACED_EVALS
+    }
+
+    /// Past the same limit, the file tracer must watch all code instead.
+    pub fn may_trace_eval_lines(&mut self) -> bool {
+        self.code.line_traced_evals += 1;
+        self.code.line_traced_evals <= MAX_TRACED_EVALS
     }
 }

@@ -7,14 +7,21 @@ use crate::map::{
     layer::Layer,
 };
 
+/// A node's latest edges.
+#[derive(Clone, Copy)]
+struct Recent {
+    to: [Node; 3],
+    from: Node,
+}
+
 #[derive(Default)]
 pub struct Graph {
     pub layer: Layer,
     names: FxHashMap<String, u32>,
     nodes: FxHashMap<(Kind, u32, u64), Node>,
     edges: FxHashSet<(Node, Node)>,
-    /// For each node, the last one that was linked to it. A memo repeats its links at every call.
-    last_dependent: Vec<Node>,
+    /// A memo repeats its links at every call, and `edges` is too large to stay in the processor's cache.
+    recent: Vec<Recent>,
 }
 
 impl Graph {
@@ -32,7 +39,7 @@ impl Graph {
         let key = (kind, self.name(name), id);
         *self.nodes.entry(key).or_insert_with(|| {
             self.layer.keys.push(key);
-            self.last_dependent.push(Node::MAX);
+            self.recent.push(Recent { to: [Node::MAX; 3], from: Node::MAX });
             self.layer.keys.len() as Node - 1
         })
     }
@@ -41,9 +48,18 @@ impl Graph {
         self.node(key.kind, &key.name, key.id)
     }
 
+    #[inline]
     pub fn link(&mut self, from: Node, to: Node) {
-        let repeated = std::mem::replace(&mut self.last_dependent[to as usize], from) == from;
-        if !repeated && from != to && self.edges.insert((from, to)) {
+        if !self.recent[from as usize].to.contains(&to) && self.recent[to as usize].from != from {
+            self.insert(from, to);
+        }
+    }
+
+    fn insert(&mut self, from: Node, to: Node) {
+        let [first, second, _] = self.recent[from as usize].to;
+        self.recent[from as usize].to = [to, first, second];
+        self.recent[to as usize].from = from;
+        if from != to && self.edges.insert((from, to)) {
             self.layer.edges.push((from, to));
         }
     }

@@ -148,6 +148,7 @@ impl Recorder {
         self.open(Purpose::Work { node, exclusive, receiver: None }, site)
     }
 
+    #[inline]
     fn open(&mut self, work: Purpose, site: Option<Site>) -> u64 {
         // All that a test's child does is that test's.
         if self.is_nested() {

@@ -142,21 +142,19 @@ impl Recorder {
     /// A wrapper may run a class-body block on first use and keep the result, as Sorbet's `sig` does. Until a second
     /// test shows otherwise, the block counts as part of its statement.
     fn note_blocks_run_once(&mut self, handle: u64) {
-        if self.code.once.is_empty() {
-            return;
-        }
-        let mut blocks: Vec<_> = self.window.seen(handle).filter(|node| self.code.once.contains_key(node)).collect();
+        let with_statement = |block: Node| Some((block, (*self.code.once.get(block as usize)?)?));
+        let mut blocks: Vec<_> = self.window.seen(handle).filter_map(with_statement).collect();
         blocks.sort_unstable();
         blocks.dedup();
-        for block in blocks {
+        for (block, statement) in blocks {
             let (tests, edge) = self.results.once.entry(block).or_default();
             *tests += 1;
-            let (statement, known) = (self.code.once[&block], self.graph.layer.edges.len());
+            let known = self.graph.layer.edges.len();
             if *tests == 1 {
                 self.graph.link(statement, block);
                 *edge = (self.graph.layer.edges.len() > known).then_some((statement, block));
             } else {
-                self.code.once.remove(&block);
+                self.code.once[block as usize] = None;
             }
         }
     }

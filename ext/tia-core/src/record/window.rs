@@ -52,6 +52,7 @@ impl Window {
         self.stamps.get(node as usize).is_some_and(|&stamp| stamp >= self.floor)
     }
 
+    #[inline]
     pub fn add(&mut self, node: Node) {
         if self.has(node) {
             return;
@@ -67,10 +68,12 @@ impl Window {
         self.floor
     }
 
+    #[inline]
     pub fn frames(&self) -> &[Frame] {
         &self.frames
     }
 
+    #[inline]
     pub fn open(&mut self, purpose: Purpose, load: Option<u32>) -> u64 {
         self.epoch += 1;
         self.floor = self.epoch;
@@ -86,16 +89,21 @@ impl Window {
 
     pub fn close(&mut self, handle: u64) {
         let Some(position) = self.frames.iter().rposition(|frame| frame.epoch == handle) else { return };
-        let frame = self.frames.remove(position);
+        let frame = self.frames[position];
+        if position + 1 == self.frames.len() {
+            self.frames.truncate(position);
+        } else {
+            self.frames.remove(position);
+        }
         self.floor = self.frames.last().map_or(self.ground, |outer| outer.epoch);
         if position < self.frames.len() {
             return self.trim(frame, position);
         }
-        let tests = self.frames.iter().filter(|frame| frame.purpose == Purpose::Test).count();
+        let tests = || self.frames.iter().filter(|frame| frame.purpose == Purpose::Test).count();
         let forget = match frame.purpose {
-            Purpose::Test => tests == 0,
+            Purpose::Test => tests() == 0,
             // With tests on several threads, some of these entries may be theirs.
-            Purpose::Work { exclusive, .. } => exclusive && tests <= 1,
+            Purpose::Work { exclusive, .. } => exclusive && tests() <= 1,
         };
         if forget {
             self.log.drain(frame.start..).rev().for_each(|(node, before)| self.stamps[node as usize] = before);
