@@ -22,6 +22,7 @@ use tia_core::{
 use crate::{
     bytecode,
     hooks::{self, memo_tracer},
+    jit::enable_on_new_code,
     processes, rails,
     session::{self, Session},
     trampoline,
@@ -44,7 +45,8 @@ pub fn define(native: RModule) -> Result<(), Error> {
         probe / 4,
         live_bytecode / 1,
         loaded / 3,
-        method_tracer / 1,
+        tracer / 1,
+        enable_on_new_code / 2,
         memo_sites / 1,
         memo_tracer / 3,
         trace_files / 0,
@@ -94,15 +96,12 @@ fn answer(ruby: &Ruby, runtime: Value, request: Value) -> Result<Value, Error> {
 fn attach(ruby: &Ruby, runtime: Value) -> Result<Value, Error> {
     let runtime = from_ruby(ruby, runtime)?;
     let recorder = attempt(ruby, || Ok(Recorder::new(Project::find(runtime)?)))?;
-    let (root, granularity) = (tia_core::path::encode(&recorder.project.root), recorder.project.config.granularity);
+    let root = tia_core::path::encode(&recorder.project.root);
     processes::invite_children(recorder.report_path());
     vm::set_variable("TIA_ROOT", recorder.project.root.as_os_str());
     vm::watch_compaction(ruby);
     session::start(recorder);
     hooks::trace_allocations();
-    if granularity == Granularity::File {
-        hooks::trace_files();
-    }
     to_ruby(ruby, &json!(root))
 }
 
@@ -167,10 +166,11 @@ fn loaded(ruby: &Ruby, path: Value, method: Value, running: bool) -> Result<Valu
     to_ruby(ruby, &answer)
 }
 
-/// `nil` under file granularity.
-fn method_tracer(file: u32) -> Option<Value> {
-    let granularity = session::on_event(|session| session.recorder.project.config.granularity)?;
-    (granularity == Granularity::Method).then(|| hooks::method_tracer(file))
+fn tracer(file: u32) -> Option<Value> {
+    Some(match session::on_event(|session| session.recorder.project.config.granularity)? {
+        Granularity::Method => hooks::method_tracer(file),
+        Granularity::File => hooks::file_tracer(file),
+    })
 }
 
 fn memo_sites(file: u32) -> Vec<(u32, u32, bool)> {
@@ -198,9 +198,9 @@ fn project_name(path: Value) -> Option<String> {
 }
 
 /// Announces evaluated code. Returns the TracePoints that calls into it need.
-fn evaluated(path: Value, code: RArray) -> Option<(Value, Option<Value>)> {
+fn evaluated(path: Value, code: RArray) -> Option<(Option<Value>, Option<Value>, Option<Value>)> {
     let (path, scan) = (values::path(path)?, bytecode::scan(code));
-    let (node, memoises) = session::on_event(|session| {
+    let (node, traced, memoises, by_file) = session::on_event(|session| {
         let (file, site) = (session.recorder.project_file(&path), session.site());
         let template = file.as_ref().is_some_and(|name| !session.recorder.has_outline(name));
         let node = session.recorder.eval(file.as_deref(), session.callers.nearest(), &scan.constants, site);
@@ -209,9 +209,19 @@ fn evaluated(path: Value, code: RArray) -> Option<(Value, Option<Value>)> {
         }
         // What a statement evaluates is part of that statement.
         let outlives = scan.defines_methods && (template || site.is_none() || scan.memoises());
-        (outlives && session.recorder.may_trace_eval(node)).then_some((node, scan.memoises() && !template))
-    })??;
-    Some((hooks::eval_tracer(node), memoises.then(|| memo_tracer(hooks::EVALUATED, node, false))))
+        let traced = outlives && session.recorder.may_trace_eval(node);
+        // Its lines count as those of the file that it claims to be from.
+        let by_file = file.is_some() && !template && session.recorder.project.config.granularity == Granularity::File;
+        (node, traced, scan.memoises() && !template, by_file.then(|| session.recorder.may_trace_eval_lines()))
+    })?;
+    if by_file == Some(false) {
+        hooks::trace_files();
+    }
+    Some((
+        (by_file == Some(true)).then(|| hooks::file_tracer(hooks::EVALUATED)),
+        traced.then(|| hooks::eval_tracer(node)),
+        (traced && memoises).then(|| memo_tracer(hooks::EVALUATED, node, false)),
+    ))
 }
 
 fn namespaces() -> Vec<String> {

@@ -7,7 +7,7 @@ use rb_sys::{
     RUBY_EVENT_B_CALL, RUBY_EVENT_B_RETURN, RUBY_EVENT_CALL, RUBY_EVENT_LINE, RUBY_EVENT_RETURN,
     RUBY_INTERNAL_EVENT_NEWOBJ, VALUE, rb_event_hook_flag_t, rb_trace_arg_t,
 };
-use tia_core::{config::Granularity, map::key::Node};
+use tia_core::{config::Granularity, map::key::Node, record::Site};
 
 use crate::{
     session::{self, Session},
@@ -19,7 +19,7 @@ const CALLS: u32 = RUBY_EVENT_CALL | RUBY_EVENT_B_CALL;
 const RAW: u32 =
     rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_SAFE as u32 | rb_event_hook_flag_t::RUBY_EVENT_HOOK_FLAG_RAW_ARG as u32;
 
-/// In place of a file, for a memo in evaluated code, whose node stands in place of the unit.
+/// In place of a file, for evaluated code. A memo there has its node in place of the unit.
 pub const EVALUATED: u32 = u32::MAX;
 
 type RawHook = unsafe extern "C" fn(VALUE, *mut rb_trace_arg_t);
@@ -34,9 +34,16 @@ unsafe extern "C" {
 
 /// The details of the event being handled.
 #[derive(Clone, Copy)]
-struct Event(*mut rb_trace_arg_t);
+pub struct Event(*mut rb_trace_arg_t);
 
 impl Event {
+    /// # Safety
+    /// `raw` is the event being handled.
+    #[inline]
+    pub unsafe fn new(raw: *mut rb_trace_arg_t) -> Self {
+        Self(raw)
+    }
+
     /// # Safety
     /// `tracepoint` is firing.
     #[inline]
@@ -46,7 +53,7 @@ impl Event {
     }
 
     #[inline]
-    fn receiver(self) -> Object {
+    pub fn receiver(self) -> Object {
         // SAFETY: the event is live, and so is its receiver.
         unsafe { Object::new(rb_sys::rb_tracearg_self(self.0)) }
     }
@@ -82,7 +89,7 @@ pub fn method_tracer(file: u32) -> Value {
     tracepoint(CALLS, hook, file as usize)
 }
 
-#[inline]
+#[inline(always)]
 fn call(session: &mut Session, file: u32, event: Event) {
     let (line, site) = (event.line(), session.site());
     let Session { recorder, classes, .. } = session;
@@ -90,7 +97,13 @@ fn call(session: &mut Session, file: u32, event: Event) {
         let class = classes.of(event.receiver(), recorder);
         return recorder.use_class(class, None);
     }
-    let receiver = classes.receiver(event.receiver(), recorder, site);
+    unusual_call(session, (file, line), event.receiver(), site);
+}
+
+#[inline(never)]
+fn unusual_call(session: &mut Session, (file, line): (u32, u32), receiver: Object, site: Option<Site>) {
+    let Session { recorder, classes, .. } = session;
+    let receiver = classes.receiver(receiver, recorder, site);
     recorder.use_class(receiver.class, site);
     recorder.call(file, line, receiver, site);
 }
@@ -130,24 +143,49 @@ fn memo(session: &mut Session, place: usize, event: Event) {
         };
         session.memos.push((place, fiber, work));
     } else if let Some(position) = session.memos.iter().rposition(|open| (open.0, open.1) == (place, fiber)) {
-        session.memos.remove(position).2.inspect(|&work| session.recorder.end_work(work));
+        session.memos[position].2.inspect(|&work| session.recorder.end_work(work));
+        if position + 1 == session.memos.len() {
+            session.memos.truncate(position);
+        } else {
+            session.memos.remove(position);
+        }
     }
 }
 
-/// The file tracer. Calls count as well as lines, since an empty or endless method has no line event.
+/// The file tracer, for one file of the project or for [`EVALUATED`] code. Calls count as well as lines, since an
+/// empty or endless method has no line event.
+pub fn file_tracer(file: u32) -> Value {
+    unsafe extern "C" fn hook(tracepoint: VALUE, file: *mut c_void) {
+        session::on_event(|session| {
+            // SAFETY: Ruby calls this only while the TracePoint fires.
+            let (event, file) = (unsafe { Event::of(tracepoint) }, file as usize as u32);
+            if session.callers.is_loading() || !session.recorder.has_run_in(file) {
+                run(session, event);
+            } else if event.is_call() {
+                call(session, file, event);
+            }
+        });
+    }
+    tracepoint(RUBY_EVENT_LINE | CALLS, hook, file as usize)
+}
+
+/// The file tracer on all code, for files that cannot be targeted.
 unsafe extern "C" fn on_line(_: VALUE, event: *mut rb_trace_arg_t) {
-    session::on_event(|session| {
-        let (Some(file), is_news) = session.callers.running_file(session.recorder.generation()) else { return };
-        let by_file = session.recorder.project.config.granularity == Granularity::File;
-        // A load's own lines are its statements, which need no tracing.
-        if by_file && (is_news || session.callers.is_loading()) && !vm::top_frame().is_some_and(vm::Frame::is_body) {
-            let site = session.site();
-            session.recorder.run_in(file, site);
-        }
-        if Event(event).is_call() {
-            call(session, file, Event(event));
-        }
-    });
+    session::on_event(|session| run(session, Event(event)));
+}
+
+/// A line or a call, in whichever file the top frame shows.
+fn run(session: &mut Session, event: Event) {
+    let (Some(file), is_news) = session.callers.running_file(session.recorder.generation()) else { return };
+    let by_file = session.recorder.project.config.granularity == Granularity::File;
+    // A load's own lines are its statements, which need no tracing.
+    if by_file && (is_news || session.callers.is_loading()) && !vm::top_frame().is_some_and(vm::Frame::is_body) {
+        let site = session.site();
+        session.recorder.run_in(file, site);
+    }
+    if event.is_call() {
+        call(session, file, event);
+    }
 }
 
 unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
@@ -171,12 +209,15 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
     };
 }
 
-fn add(hook: RawHook, events: u32) {
+pub fn add(hook: RawHook, events: u32) {
+    remove(hook);
     // SAFETY: a raw hook takes the data and the event, as these do.
-    unsafe {
-        remove_raw_hook(hook);
-        add_raw_hook(hook, events, rb_sys::Qnil as VALUE, RAW);
-    }
+    unsafe { add_raw_hook(hook, events, rb_sys::Qnil as VALUE, RAW) }
+}
+
+pub fn remove(hook: RawHook) {
+    // SAFETY: removing a hook that is not installed does nothing.
+    unsafe { remove_raw_hook(hook) };
 }
 
 pub fn trace_allocations() {
@@ -189,9 +230,6 @@ pub fn trace_files() {
 
 pub fn stop() {
     session::stop_watching();
-    // SAFETY: removing a hook that is not installed does nothing.
-    unsafe {
-        remove_raw_hook(on_allocation);
-        remove_raw_hook(on_line);
-    }
+    remove(on_allocation);
+    remove(on_line);
 }

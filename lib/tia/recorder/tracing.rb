@@ -21,13 +21,16 @@ module Tia
           @features = 0
           adopt_loaded_code
           @hook = TracePoint.new(:script_compiled) do |event|
-            Recorder.guard { announce(event.instruction_sequence, event.eval_script, event.method_id || :main) }
+            Recorder.guard do
+              announce(event.instruction_sequence, event.eval_script, event.method_id || :main, fresh: true)
+            end
           end
           @hook.enable
           Bytecode.prepend(BytecodeHooks)
         end
 
-        def announce(code, string, method) = string ? evaluated(code) : loaded(code, method)
+        # Code is `fresh` if it is known never to have run.
+        def announce(code, string, method, fresh: false) = string ? evaluated(code, fresh) : loaded(code, method, fresh)
 
         def stop = @hook&.disable
 
@@ -48,31 +51,33 @@ module Tia
           fresh.select { |path| path.start_with?("/") && !Native.follows(path) }
         end
 
-        def loaded(code, method)
+        def loaded(code, method, fresh)
           case (file = Native.loaded(code.path, method, true))
-          when Integer then trace(code, file)
-          when true then evaluated(code)
+          when Integer then trace(code, file, fresh)
+          when true then evaluated(code, fresh)
           end
         end
 
-        def evaluated(code)
+        def evaluated(code, fresh)
           path = code.path
           author = path.start_with?("(eval at ") ? path[9...path.rindex(":")] : path
           # Forwardable's own code holds the constants that the project named in strings.
           unknown = author.start_with?("(") || author.end_with?("/forwardable.rb")
           return unless unknown || Native.follows(author) || Native.is_project_file(author)
 
-          Native.evaluated(path, code.to_a)&.each { |tracer| enable(tracer, code) }
+          Native.evaluated(path, code.to_a)&.each { |tracer| enable(tracer, code, fresh) }
         end
 
-        def trace(code, file)
-          enable(Native.method_tracer(file), code)
+        def trace(code, file, fresh)
+          enable(Native.tracer(file), code, fresh)
           memos = Native.memo_sites(file)
           return if memos.empty?
 
           by_line = family(code).group_by(&:first_lineno)
           memos.each do |line, unit, block|
-            by_line[line]&.each { |part| enable(Native.memo_tracer(file, unit, block), part) if site?(part, block) }
+            by_line[line]&.each do |part|
+              enable(Native.memo_tracer(file, unit, block), part, fresh) if site?(part, block)
+            end
           end
         end
 
@@ -87,8 +92,10 @@ module Tia
           all
         end
 
-        def enable(tracer, code)
-          tracer&.enable(target: code)
+        def enable(tracer, code, fresh)
+          return unless tracer
+
+          fresh ? Native.enable_on_new_code(tracer, code) : tracer.enable(target: code)
         rescue ArgumentError
           # The code has no method or block.
         end
@@ -104,7 +111,7 @@ module Tia
         def trace_live_code(files)
           Native.live_bytecode(Bytecode.compile("")).group_by(&:path).each do |path, parts|
             file = files.fetch(path) { Native.loaded(path, nil, false) }
-            roots(parts).each { |code| file == true ? evaluated(code) : trace(code, file) } if file
+            roots(parts).each { |code| file == true ? evaluated(code, false) : trace(code, file, false) } if file
           end
         end
 
