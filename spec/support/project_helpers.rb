@@ -33,9 +33,9 @@ module ProjectHelpers
 
   def tia(*, **) = project.run(*SampleProject::TIA, *, **)
 
-  def tia_rspec(*, **) = tia("run", "--", *SampleProject::RSPEC, *, **)
+  def tia_rspec(*, **) = tia("run", "--", *SampleProject::WRAPPER, *SampleProject::RSPEC, *, **)
 
-  def tia_ruby(*, **) = tia("run", "--", SampleProject::RUBY, "-Ilib", *, **)
+  def tia_ruby(*, **) = tia("run", "--", *SampleProject::WRAPPER, SampleProject::RUBY, "-Ilib", *, **)
 
   # Runs a command in which `require "tia"` works, as if the gem were installed.
   def with_gem(*, env: {}) = project.run(*, env: { "RUBYLIB" => "#{SampleProject::CHECKOUT}/lib", **env })

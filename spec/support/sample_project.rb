@@ -14,6 +14,8 @@ class SampleProject
   TIA = [RUBY, "#{CHECKOUT}/exe/tia"].freeze
   RSPEC = [RUBY, Gem.bin_path("rspec-core", "rspec"), "--format", "json"].freeze
   RAKE = [RUBY, "-I#{CHECKOUT}/lib", Gem.bin_path("rake", "rake")].freeze
+  # What `rake valgrind` starts recorded processes with.
+  WRAPPER = ENV.fetch("SPEC_WRAPPER", "").shellsplit.freeze
   GIT = %w[git -c user.name=spec -c user.email=spec@example.invalid -c commit.gpgsign=false
            -c maintenance.auto=false].freeze
 

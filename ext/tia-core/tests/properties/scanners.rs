@@ -99,13 +99,13 @@ proptest! {
 
     #[test]
     fn a_new_default_changes_just_its_table(old in tricky(), new in tricky(), style in 0..3u8) {
-        prop_assume!(old != new);
+        let differs = old != new;
         let head = if style == 2 { "/*!40101 SET NAMES utf8 */;" } else { "SET a = 1;" };
         let [old, new] = [old, new].map(|text| {
             let sql = format!("{head}\nCREATE TABLE a (n text DEFAULT {});\nCREATE TABLE b (n text);", quoted(&text, style));
             Schema::of_sql(sql.as_bytes())
         });
         prop_assert_eq!(new.names().collect::<Vec<_>>(), ["a", "b"]);
-        prop_assert_eq!(["a", "b", REST].map(|name| old.digest(name) != new.digest(name)), [true, false, false]);
+        prop_assert_eq!(["a", "b", REST].map(|name| old.digest(name) != new.digest(name)), [differs, false, false]);
     }
 }
