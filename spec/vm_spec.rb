@@ -67,7 +67,9 @@ RSpec.describe "the extension, in a hostile VM" do
       Class.new(Thing).new.value
     RUBY
     early, late = record.err.scan(/objects (\d+), kB (\d+)/).map { |figures| figures.map(&:to_i) }
-    expect(late.zip(early).map { |after, before| after - before }).to match([be < 5_000, be < 5_000])
+    # Ruby 3.2.2 itself leaks 100 bytes in each `InstructionSequence#to_a`, which tia calls for each eval.
+    leaked = RUBY_VERSION < "3.3" ? 5_000 : 0
+    expect(late.zip(early).map { |after, before| after - before }).to match([be < 5_000, be < 4_000 + leaked])
     expect(Dir[project.path(".tia/*.*")].sum { |file| File.size(file) }).to be < 50_000
     edit "lib/app.rb", "100", "200"
     expect(selected).to eq(%w[spec/app_spec.rb[1:1]])
