@@ -10,16 +10,11 @@ use crate::vm::{self, Object, Sort};
 
 /// Beyond this, objects count as old, which only makes more memos inherited.
 const MAX_BIRTHS: usize = 1 << 18;
-const RECENT_BITS: u32 = 12;
+const RECENT_BITS: u32 = 13;
 const RECENT: usize = 1 << RECENT_BITS;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Maker {
-    /// The load of a file.
-    Load(u32),
-    /// A test, or work in one.
-    Frame(u64),
-}
+/// Marks a maker as the load of a file. Any other is a frame: a test, or work in one.
+const LOAD: u64 = 1 << 63;
 
 /// Keyed by address, so that no object is kept alive. An entry goes when its address is used again.
 pub struct Classes {
@@ -27,7 +22,8 @@ pub struct Classes {
     recent: Box<[(usize, Option<Class>); RECENT]>,
     /// A module as a receiver is keyed by its address plus one.
     known: FxHashMap<usize, Option<Class>>,
-    births: FxHashMap<usize, Maker>,
+    /// The maker of each object, in one word, since there are many.
+    births: FxHashMap<usize, u64>,
 }
 
 pub fn ancestry<'a>(object: Object) -> Ancestry<'a> {
@@ -54,6 +50,10 @@ impl Default for Classes {
     fn default() -> Self {
         Self { recent: Box::new([(0, None); RECENT]), known: FxHashMap::default(), births: FxHashMap::default() }
     }
+}
+
+fn load_of(site: Site) -> u64 {
+    LOAD | u64::from(site.file)
 }
 
 #[inline]
@@ -91,8 +91,8 @@ impl Classes {
     pub fn receiver(&mut self, object: Object, recorder: &mut Recorder, site: Option<Site>) -> Receiver {
         let class = self.of(object, recorder);
         let made_now = || match (self.births.get(&object.address()), site) {
-            (Some(&Maker::Load(file)), Some(site)) => file == site.file,
-            (Some(&Maker::Frame(frame)), None) => recorder.is_open(frame),
+            (Some(&maker), Some(site)) => maker == load_of(site),
+            (Some(&maker), None) => recorder.is_open(maker),
             _ => false,
         };
         // The runner makes a test's own object just before the test.
@@ -108,7 +108,7 @@ impl Classes {
     }
 
     pub fn instance_born(&mut self, object: Object, site: Option<Site>, frame: Option<u64>) {
-        match site.map(|site| Maker::Load(site.file)).or(frame.map(Maker::Frame)) {
+        match site.map(load_of).or(frame) {
             Some(maker) if self.births.len() < MAX_BIRTHS => drop(self.births.insert(object.address(), maker)),
             _ => drop(self.births.remove(&object.address())),
         }

@@ -7,10 +7,12 @@ use crate::map::{
     layer::Layer,
 };
 
+const RECENT_EDGES: usize = 7;
+
 /// A node's latest edges.
 #[derive(Clone, Copy)]
 struct Recent {
-    to: [Node; 3],
+    to: [Node; RECENT_EDGES],
     from: Node,
 }
 
@@ -39,7 +41,7 @@ impl Graph {
         let key = (kind, self.name(name), id);
         *self.nodes.entry(key).or_insert_with(|| {
             self.layer.keys.push(key);
-            self.recent.push(Recent { to: [Node::MAX; 3], from: Node::MAX });
+            self.recent.push(Recent { to: [Node::MAX; RECENT_EDGES], from: Node::MAX });
             self.layer.keys.len() as Node - 1
         })
     }
@@ -56,8 +58,9 @@ impl Graph {
     }
 
     fn insert(&mut self, from: Node, to: Node) {
-        let [first, second, _] = self.recent[from as usize].to;
-        self.recent[from as usize].to = [to, first, second];
+        let latest = &mut self.recent[from as usize].to;
+        latest.copy_within(..RECENT_EDGES - 1, 1);
+        latest[0] = to;
         self.recent[to as usize].from = from;
         if from != to && self.edges.insert((from, to)) {
             self.layer.edges.push((from, to));
