@@ -13,6 +13,7 @@ module Tia
         folders
         processes
         constants
+        reflection
         on ENV.singleton_class, variable: %i[[] fetch key? has_key? include? member? assoc],
                                 variables: %i[values_at slice fetch_values],
                                 environment: %i[each each_key each_pair keys select filter reject to_a to_h]
@@ -75,10 +76,18 @@ module Tia
       def constants
         on Module, constant_get: %i[const_get const_defined?], constant_set: %i[const_set], constants: %i[constants],
                    include: %i[append_features prepend_features], extend: %i[extend_object]
-        on Module, methods: %i[method_defined? public_method_defined? private_method_defined? instance_methods
-                               public_instance_methods instance_method]
         on Class, heirs: %i[subclasses]
         on ObjectSpace.singleton_class, classes: %i[each_object]
+      end
+
+      def reflection
+        on Module, has_method: %i[method_defined? public_method_defined? protected_method_defined?
+                                  private_method_defined?],
+                   instance_method: %i[instance_method public_instance_method],
+                   instance_methods: %i[instance_methods public_instance_methods protected_instance_methods],
+                   private_instance_methods: %i[private_instance_methods]
+        on Kernel, method: %i[method public_method singleton_method], private_methods: %i[private_methods],
+                   methods: %i[methods public_methods protected_methods singleton_methods]
       end
     end
   end

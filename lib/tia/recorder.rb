@@ -80,7 +80,7 @@ module Tia
 
         guard { survey(:finish) if Native.has_results }
         Native.finish.each { |line| tell(line) }
-        [Tracing, Integrations].each(&:stop) if Native.state == :off
+        [Tracing, Refusals, Integrations].each(&:stop) if Native.state == :off
         failure = Native.failure
         tell("#{failure}; nothing was recorded or skipped from there on") if failure
       end
@@ -96,12 +96,13 @@ module Tia
 
       def start
         %w[native environment integrations probes].each { |name| require_relative name }
-        %w[foreign threads tracing].each { |name| require_relative "recorder/#{name}" }
+        %w[foreign refusals threads tracing].each { |name| require_relative "recorder/#{name}" }
         @root = Native.attach(Environment.describe)
         early = runner_follows?
         at_exit { early && !@started && recording? ? @late = true : finish }
         guard do
           Probes.install
+          Refusals.start
           Tracing.start
           Integrations.start
         end

@@ -13,6 +13,7 @@ RSpec.describe "memos" do
     default_proc: "C = {}; C.default_proc = proc { |all, key| all[key] = Source.value }; def self.get = C[1]",
     constant: "def self.get = self::V; def self.const_missing(name) = const_set(name, Source.value)",
     evaluated: "class_eval 'def self.get = @v ||= Source.value', __FILE__, __LINE__",
+    fetching: "C = {}; def self.get = [1].map { |key| C.fetch(key) { C[key] = Source.value } }",
     storing: "class Table < Hash; def [](key) = super || store(key, Source.value); end
               T = Table.new; def self.get = T[1]"
   }
@@ -22,6 +23,17 @@ RSpec.describe "memos" do
     examples = spellings.keys.product(%w[fills finds]).to_h { |name, use| ["#{name} #{use}", "#{name.capitalize}.get"] }
     write_suite "module Source; def self.value = 100; end\n#{classes}", examples
     expect(selected_after_edit("100", "200")).to match_array(examples.keys)
+  end
+
+  it "keeps only what the block of a shared cache's fetch ran" do
+    write_suite <<~RUBY, { cached: "App.show(true)", uncached: "App.show(false)" }
+      module App
+        CACHE = {}
+        def self.show(cached) = cached ? CACHE.fetch(1) { CACHE[1] = 1 } : fresh
+        def self.fresh = 100
+      end
+    RUBY
+    expect(selected_after_edit("100", "200")).to eq(%w[uncached])
   end
 
   it "takes neither a setting, a dispatch nor an around callback for one" do

@@ -10,7 +10,10 @@ use serde_json::json;
 use tia_core::{
     commands,
     config::Granularity,
-    map::key::{Key, Kind},
+    map::{
+        key::{Key, Kind},
+        sighting::Sighting,
+    },
     project::Project,
     record::{
         Recorder,
@@ -23,7 +26,7 @@ use crate::{
     bytecode,
     hooks::{self, memo_tracer},
     jit::enable_on_new_code,
-    processes, rails,
+    methods, processes, rails,
     session::{self, Session},
     trampoline,
     values::{self, from_ruby, to_ruby},
@@ -67,7 +70,9 @@ pub fn define(native: RModule) -> Result<(), Error> {
         end_work / 1,
         depend / 1,
         link / 2,
-        declare / 1
+        declare / 1,
+        refused / 2,
+        scan_source / 1
     );
     rails::define(native)
 }
@@ -102,6 +107,7 @@ fn attach(ruby: &Ruby, runtime: Value) -> Result<Value, Error> {
     vm::watch_compaction(ruby);
     session::start(recorder);
     hooks::trace_allocations();
+    methods::start(ruby);
     to_ruby(ruby, &json!(root))
 }
 
@@ -121,7 +127,10 @@ fn fail(reason: String) {
 
 /// Returns the lines to tell the user.
 fn finish() -> Vec<String> {
-    let lines = session::with(|session| session.recorder.finish());
+    let lines = session::with(|session| {
+        session.classes.methods.catch_up(&mut session.recorder);
+        session.recorder.finish()
+    });
     // A child goes on reporting through the exit hooks that are left.
     if session::with(|session| session.recorder.is_nested()) != Some(true) {
         hooks::stop();
@@ -148,6 +157,7 @@ fn loaded(ruby: &Ruby, path: Value, method: Value, running: bool) -> Result<Valu
             Some("load") if session.callers.is_project_past(&["/lib/tia/", "/bootsnap/"]) => Manner::Repeated,
             Some(_) => Manner::Required,
         };
+        session.recorder.sight_file(&path);
         let site = session.site();
         let loaded = session.recorder.load(&path, manner, site);
         let file = if let Loaded::Source(file) = loaded { Some(file) } else { None };
@@ -207,8 +217,10 @@ fn evaluated(path: Value, code: RArray) -> Option<(Option<Value>, Option<Value>,
         if file.is_some() {
             session.callers.add(path.as_os_str().as_bytes(), None);
         }
+        let calls = file.as_ref().and_then(|file| session.recorder.matcher_calls(file, &scan.methods, node));
         // What a statement evaluates is part of that statement.
-        let outlives = scan.defines_methods && (template || site.is_none() || scan.memoises());
+        let outlives = !scan.methods.is_empty() && (template || site.is_none() || scan.memoises() || calls.is_some());
+        let node = calls.unwrap_or(node);
         let traced = outlives && session.recorder.may_trace_eval(node);
         // Its lines count as those of the file that it claims to be from.
         let by_file = file.is_some() && !template && session.recorder.project.config.granularity == Granularity::File;
@@ -222,6 +234,17 @@ fn evaluated(path: Value, code: RArray) -> Option<(Option<Value>, Option<Value>,
         traced.then(|| hooks::eval_tracer(node)),
         (traced && memoises).then(|| memo_tracer(hooks::EVALUATED, node, false)),
     ))
+}
+
+/// A call to this method failed for its arguments, or else because there is none.
+fn refused(name: Value, arguments: bool) {
+    let Some(name) = values::text(name) else { return };
+    let sighting = if arguments { Sighting::Parameters(&name) } else { Sighting::Name(&name) };
+    session::on_event(|session| session.recorder.sight(sighting));
+}
+
+fn scan_source(source: Value) {
+    session::on_event(|session| vm::Object::of(source).bytes().map(|bytes| session.recorder.sight_source(bytes)));
 }
 
 fn namespaces() -> Vec<String> {
@@ -279,6 +302,7 @@ fn bequeath(ruby: &Ruby, pair: Value) -> Result<(), Error> {
 fn end_test(ruby: &Ruby, handle: u64, outcome: Value) -> Result<(), Error> {
     let outcome = from_ruby(ruby, outcome)?;
     session::with(|session| {
+        session.classes.methods.catch_up(&mut session.recorder);
         session.recorder.end_test(handle, outcome);
         session.between_tests();
     });

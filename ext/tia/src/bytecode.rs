@@ -8,8 +8,8 @@ use crate::values;
 #[derive(Default)]
 pub struct Scan {
     pub constants: Vec<String>,
-    /// It leaves methods behind, which later tests may call.
-    pub defines_methods: bool,
+    /// The methods that it leaves behind, which later tests may call.
+    pub methods: Vec<String>,
     branches: bool,
     stores: bool,
 }
@@ -17,7 +17,7 @@ pub struct Scan {
 impl Scan {
     /// Whether its methods may keep a result for later calls.
     pub fn memoises(&self) -> bool {
-        self.defines_methods && self.branches && self.stores
+        !self.methods.is_empty() && self.branches && self.stores
     }
 }
 
@@ -42,7 +42,9 @@ fn visit(array: RArray, found: &mut Scan) {
         Some("getconstant") => found.constants.extend(constant(1).map(|name| format!("{ON_ANY}{name}"))),
         Some("defined") => found.constants.extend(constant(2)),
         Some("defineclass") => found.constants.extend(constant(1)),
-        Some("definemethod" | "definesmethod") => found.defines_methods = true,
+        Some("definemethod" | "definesmethod") => {
+            found.methods.push(entry(1).and_then(values::text).unwrap_or_default())
+        }
         Some("branchif" | "definedivar") => found.branches = true,
         Some("setinstancevariable" | "setclassvariable" | "opt_aset") => found.stores = true,
         _ => {}

@@ -6,7 +6,10 @@ use tia_core::record::{
     code::{Ancestry, Class, Receiver},
 };
 
-use crate::vm::{self, Object, Sort};
+use crate::{
+    methods::Methods,
+    vm::{self, Object, Sort},
+};
 
 /// Beyond this, objects count as old, which only makes more memos inherited.
 const MAX_BIRTHS: usize = 1 << 18;
@@ -24,6 +27,7 @@ pub struct Classes {
     known: FxHashMap<usize, Option<Class>>,
     /// The maker of each object, in one word, since there are many.
     births: FxHashMap<usize, u64>,
+    pub methods: Methods,
 }
 
 pub fn ancestry<'a>(object: Object) -> Ancestry<'a> {
@@ -48,7 +52,12 @@ pub fn of_instances<'a>(class: Object) -> Ancestry<'a> {
 
 impl Default for Classes {
     fn default() -> Self {
-        Self { recent: Box::new([(0, None); RECENT]), known: FxHashMap::default(), births: FxHashMap::default() }
+        Self {
+            recent: Box::new([(0, None); RECENT]),
+            known: FxHashMap::default(),
+            births: FxHashMap::default(),
+            methods: Methods::default(),
+        }
     }
 }
 
@@ -65,7 +74,7 @@ impl Classes {
     #[inline(always)]
     pub fn of(&mut self, object: Object, recorder: &mut Recorder) -> Option<Class> {
         if vm::take_compacted() {
-            self.forget_addresses();
+            self.forget_addresses(recorder);
         }
         let key = if object.sort() == Sort::Module { object.address() + 1 } else { object.class()?.address() };
         match self.recent[slot(key)] {
@@ -75,14 +84,17 @@ impl Classes {
     }
 
     #[cold]
-    fn forget_addresses(&mut self) {
+    fn forget_addresses(&mut self, recorder: &mut Recorder) {
+        self.methods.give_up(recorder);
         self.forget();
         self.forget_births();
     }
 
     #[cold]
     fn learn(&mut self, key: usize, object: Object, recorder: &mut Recorder) -> Option<Class> {
-        let class = *self.known.entry(key).or_insert_with(|| recorder.class(&ancestry(object)));
+        let class = *self.known.entry(key).or_insert_with(|| {
+            recorder.class(&ancestry(object)).inspect(|_| self.methods.relate_receiver(object, recorder))
+        });
         self.recent[slot(key)] = (key, class);
         class
     }
@@ -101,6 +113,11 @@ impl Classes {
     }
 
     pub fn module_born(&mut self, module: Object) {
+        self.methods.module_born(module);
+        self.forget_one(module);
+    }
+
+    fn forget_one(&mut self, module: Object) {
         for key in [module.address(), module.address() + 1] {
             self.known.remove(&key);
             self.recent[slot(key)].0 = 0;
@@ -117,7 +134,7 @@ impl Classes {
     /// A module was mixed into the object. Others share no part of an instance's ancestry that it could alter.
     pub fn extended(&mut self, object: Object) {
         match object.class().filter(|_| object.sort() == Sort::Instance) {
-            Some(singleton) => self.module_born(singleton),
+            Some(singleton) => self.forget_one(singleton),
             None => self.forget(),
         }
     }

@@ -10,6 +10,7 @@ use rb_sys::{
 use tia_core::{config::Granularity, map::key::Node, record::Site};
 
 use crate::{
+    entries,
     session::{self, Session},
     vm::{self, Object, Sort},
 };
@@ -192,6 +193,10 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
     // SAFETY: the event is live, and the new object has its flags and class.
     let object = unsafe { Object::new(rb_sys::rb_tracearg_object(event)) };
     if object.is_plain_data() {
+        return;
+    }
+    if entries::is_entry(object) {
+        session::on_event(|session| session.classes.methods.born(Some(object), &mut session.recorder));
         return;
     }
     match object.sort() {

@@ -1,6 +1,6 @@
 //! The Ruby binding: VM hooks and probes on one side, `tia-core` on the other.
 //!
-//! All `unsafe` code is in [`vm`], [`hooks`], [`jit`], [`trampoline`] and the cell in [`session`].
+//! All `unsafe` code is in [`vm`], [`entries`], [`hooks`], [`jit`], [`trampoline`] and the cell in [`session`].
 #![deny(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod api;
@@ -8,12 +8,16 @@ mod bytecode;
 mod callers;
 mod classes;
 #[allow(unsafe_code)]
+mod entries;
+#[allow(unsafe_code)]
 mod hooks;
 #[allow(unsafe_code)]
 mod jit;
+mod methods;
 mod probes;
 mod processes;
 mod rails;
+mod reflection;
 #[allow(unsafe_code)]
 mod session;
 #[allow(unsafe_code)]

@@ -12,7 +12,7 @@ use tia_core::{
 };
 
 use crate::{
-    classes, hooks, processes, session,
+    classes, hooks, processes, reflection, session,
     values::{self, option},
     vm::Object,
 };
@@ -51,8 +51,15 @@ pub enum Probe {
     Heirs,
     /// Goes through all classes.
     Classes,
-    /// Asks which methods a module has.
+    /// Asks a module about one of its instance methods.
+    HasMethod,
+    InstanceMethod,
+    InstanceMethods,
+    PrivateInstanceMethods,
+    /// Takes one of the receiver's methods as an object.
+    Method,
     Methods,
+    PrivateMethods,
     Include,
     Extend,
     Spawn,
@@ -82,7 +89,7 @@ impl Call<'_> {
         values::path(*self.arguments.get(position)?)
     }
 
-    fn text(&self, position: usize) -> Option<String> {
+    pub fn text(&self, position: usize) -> Option<String> {
         values::text(*self.arguments.get(position)?)
     }
 
@@ -117,20 +124,10 @@ pub fn before(probe: Probe, call: &Call) {
             access(if by_project { Access::Read } else { Access::Check }, call.path(0));
         }
         Probe::Environment => variable(Some(ALL_VARIABLES.into())),
-        Probe::Methods => drop(session::on_event(|session| {
-            let Some(module) =
-                Object::of(call.receiver).module_name().filter(|name| session.recorder.defines(name)).map(String::from)
-            else {
-                return;
-            };
-            // Work that the project does once may build on the answer; a gem's only checks the module at hand.
-            let site = session.site();
-            if site.is_none() && session.recorder.is_in_test_itself() {
-                session.recorder.reflect(Kind::Named, &module, site);
-            } else if session.callers.is_project() && !session.recorder.is_loading(&module, site) {
-                session.recorder.reflect(Kind::Instance, &module, site);
-            }
-        })),
+        Probe::HasMethod | Probe::InstanceMethod | Probe::InstanceMethods | Probe::PrivateInstanceMethods => {
+            reflection::ask_module(probe, call)
+        }
+        Probe::Methods | Probe::PrivateMethods => reflection::list_methods(call, probe == Probe::PrivateMethods),
         Probe::List => access(Access::List, call.path(0)),
         Probe::Write => access(call.option("mode").map_or(Access::Write, open_access), call.path(0)),
         Probe::Open => access(
@@ -164,7 +161,7 @@ pub fn before(probe: Probe, call: &Call) {
                 session.recorder.depend(&Key::new(Kind::Tree, "enables a TracePoint", 0), site);
             }
         })),
-        Probe::Include | Probe::Extend => {}
+        Probe::Include | Probe::Extend | Probe::Method => {}
     }
 }
 
@@ -173,9 +170,11 @@ pub fn after(probe: Probe, call: &Call, result: Value) {
         Probe::Fork => processes::after_fork(result),
         _ if !session::is_watching() => {}
         Probe::Spawn | Probe::Popen => processes::after_spawn(result),
-        Probe::Include | Probe::Extend => {
-            call.arguments.iter().for_each(|&base| mix_in(call, base, probe == Probe::Extend))
-        }
+        Probe::Include | Probe::Extend => call.arguments.iter().for_each(|&base| {
+            mix_in(call, base, probe == Probe::Extend);
+            reflection::mix_in(call, base, probe == Probe::Extend);
+        }),
+        Probe::Method | Probe::InstanceMethod => reflection::take_method(result),
         _ => {}
     }
 }

@@ -23,6 +23,9 @@ unsafe extern "C" {
     fn rb_iseqw_to_iseq(wrapper: VALUE) -> *const c_void;
 }
 
+/// The bits of an object's type, and of an internal object's subtype.
+pub const TAG: VALUE = Type::RUBY_T_MASK as VALUE | 0xf << 12;
+
 /// A value that the VM is holding for the length of the current hook or call. It must not be kept, except as an address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Object(VALUE);
@@ -59,6 +62,12 @@ impl Object {
         // SAFETY: every value that is not a special constant starts with an RBasic. Since Ruby 3.2, `nil` has an
         // immediate's bits too.
         (!is_special).then(|| unsafe { ((*(self.0 as *const RBasic)).flags, (*(self.0 as *const RBasic)).klass) })
+    }
+
+    /// Zero for an immediate.
+    #[inline]
+    pub fn flags(self) -> VALUE {
+        self.header().map_or(0, |header| header.0)
     }
 
     #[inline]
@@ -105,9 +114,20 @@ impl Object {
         std::iter::successors(Some(self).filter(is_link), above)
     }
 
+    /// The same, with each mixin in place of its inclusion.
+    pub fn owners(self) -> impl Iterator<Item = Self> {
+        self.chain().filter_map(|link| if link.sort() == Sort::Inclusion { link.class() } else { Some(link) })
+    }
+
     pub fn is_singleton_class(self) -> bool {
         // SAFETY: it is a class.
         self.is(Type::RUBY_T_CLASS) && unsafe { rb_sys::rb_class_real(self.0) } != self.0
+    }
+
+    /// The object whose singleton class this is.
+    pub fn attached(self) -> Option<Self> {
+        // SAFETY: it is a singleton class, so this does not raise.
+        self.is_singleton_class().then(|| Self(unsafe { rb_sys::rb_class_attached_object(self.0) }))
     }
 
     pub fn module_name<'a>(self) -> Option<&'a str> {
@@ -231,34 +251,45 @@ pub fn watch_compaction(ruby: &Ruby) {
     ruby.gc_register_mark_object(ruby.obj_wrap(CompactionWitness));
 }
 
+pub fn is_compacted() -> bool {
+    COMPACTED.load(Relaxed)
+}
+
 /// Whether objects have moved since the last call.
 #[inline]
 pub fn take_compacted() -> bool {
     COMPACTED.load(Relaxed) && COMPACTED.swap(false, Relaxed)
 }
 
-/// Every instruction sequence on the heap. `sample` is any one, and shows how they are tagged. Allocates.
-pub fn live_bytecode(ruby: &Ruby, sample: Value) -> RArray {
-    /// The object's type, and an internal object's subtype.
-    const TAG: VALUE = Type::RUBY_T_MASK as VALUE | 0xf << 12;
-
-    unsafe extern "C" fn visit(start: *mut c_void, end: *mut c_void, stride: usize, data: *mut c_void) -> c_int {
-        // SAFETY: `data` is the pair below, and each slot of a heap page starts with its flags.
-        unsafe {
-            let (tag, found) = &mut *data.cast::<(VALUE, Vec<usize>)>();
-            found.extend(
-                (start as usize..end as usize).step_by(stride).filter(|&slot| *(slot as *const VALUE) & TAG == *tag),
-            );
-        }
+/// The objects on the heap that `wanted` accepts. They hold until anything is allocated.
+pub fn find_objects<F: Fn(Object) -> bool>(wanted: F) -> Vec<Object> {
+    unsafe extern "C" fn visit<F: Fn(Object) -> bool>(
+        start: *mut c_void,
+        end: *mut c_void,
+        stride: usize,
+        data: *mut c_void,
+    ) -> c_int {
+        // SAFETY: `data` is the pair below.
+        let (wanted, found) = unsafe { &mut *data.cast::<(F, Vec<Object>)>() };
+        let slots = (start as usize..end as usize).step_by(stride).map(|slot| Object(slot as VALUE));
+        found.extend(slots.filter(|&slot| wanted(slot)));
         0
     }
 
+    let mut state = (wanted, Vec::new());
+    // SAFETY: each slot of a heap page starts with its flags, which are zero if it is free.
+    unsafe { rb_objspace_each_objects(visit::<F>, (&raw mut state).cast()) };
+    state.1
+}
+
+/// Every instruction sequence on the heap. `sample` is any one, and shows how they are tagged. Allocates.
+pub fn live_bytecode(ruby: &Ruby, sample: Value) -> RArray {
     let was_disabled = ruby.gc_disable();
     // SAFETY: `sample` is an instruction sequence. With the collector off, what the walk finds stays alive.
     let wrappers = unsafe {
-        let mut state = (*rb_iseqw_to_iseq(sample.as_raw()).cast::<VALUE>() & TAG, Vec::<usize>::new());
-        rb_objspace_each_objects(visit, (&raw mut state).cast());
-        ruby.ary_from_iter(state.1.into_iter().map(|iseq| Value::from_raw(rb_iseqw_new(iseq as *const c_void))))
+        let tag = Object(rb_iseqw_to_iseq(sample.as_raw()) as VALUE).flags() & TAG;
+        let found = find_objects(|object| object.flags() & TAG == tag);
+        ruby.ary_from_iter(found.into_iter().map(|iseq| Value::from_raw(rb_iseqw_new(iseq.0 as *const c_void))))
     };
     if !was_disabled {
         ruby.gc_enable();

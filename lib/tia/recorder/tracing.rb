@@ -30,7 +30,10 @@ module Tia
         end
 
         # Code is `fresh` if it is known never to have run.
-        def announce(code, string, method, fresh: false) = string ? evaluated(code, fresh) : loaded(code, method, fresh)
+        def announce(code, string, method, fresh: false)
+          Native.scan_source(string)
+          string ? evaluated(code, fresh) : loaded(code, method, fresh)
+        end
 
         def stop = @hook&.disable
 

@@ -39,3 +39,14 @@ pub fn decode_edges(payload: &[u8]) -> Result<impl Iterator<Item = (Node, Node)>
     let (from, to): (Vec<i32>, Vec<i32>) = frame::decode(payload)?;
     if from.len() == to.len() { Ok(sums(from).zip(sums(to))) } else { Err(Fault::Damaged) }
 }
+
+/// The order is not kept.
+pub fn encode_codes(codes: &[u32]) -> Vec<u8> {
+    let mut sorted = codes.to_vec();
+    sorted.sort_unstable();
+    frame::encode(&steps(sorted.into_iter()))
+}
+
+pub fn decode_codes(payload: &[u8]) -> Result<impl Iterator<Item = u32>, Fault> {
+    frame::decode(payload).map(sums)
+}

@@ -64,10 +64,11 @@ pub enum Section {
     BriefKeys,
     /// Stands for the snapshot: how it differs from a shared one.
     Delta,
+    Sightings,
 }
 
 impl Section {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Head,
         Self::Snapshot,
         Self::Names,
@@ -75,6 +76,7 @@ impl Section {
         Self::Edges,
         Self::Foreign,
         Self::Outputs,
+        Self::Sightings,
         Self::Titles,
         Self::Sets,
         Self::Records,
@@ -94,6 +96,8 @@ pub struct Layer {
     pub foreign: Vec<String>,
     /// Paths that the process wrote.
     pub outputs: Vec<String>,
+    /// The codes of its [sightings](super::sighting).
+    pub sightings: Vec<u32>,
     /// One for each record, as are the sets.
     pub titles: Vec<String>,
     pub sets: Vec<u8>,
@@ -133,6 +137,7 @@ impl Layer {
                 Section::Edges => rest(&self.edges, from, columns::encode_edges),
                 Section::Foreign => rest(&self.foreign, from, frame::encode),
                 Section::Outputs => rest(&self.outputs, from, frame::encode),
+                Section::Sightings => rest(&self.sightings, from, columns::encode_codes),
                 Section::Titles => rest(&self.titles, from, frame::encode),
                 Section::Sets => rest(&self.sets, from, <[u8]>::to_vec),
                 Section::Records => rest(&self.records, from, frame::encode),
@@ -171,6 +176,7 @@ impl Layer {
                 Section::Edges => self.edges.extend(columns::decode_edges(&payload)?),
                 Section::Foreign => add(&mut self.foreign, &payload)?,
                 Section::Outputs => add(&mut self.outputs, &payload)?,
+                Section::Sightings => self.sightings.extend(columns::decode_codes(&payload)?),
                 Section::Titles => add(&mut self.titles, &payload)?,
                 Section::Sets => self.sets.extend_from_slice(&payload),
                 Section::Records => add(&mut self.records, &payload)?,

@@ -12,6 +12,7 @@ pub mod pack;
 pub mod remote;
 mod seal;
 pub mod sets;
+pub mod sighting;
 pub mod store;
 mod stored;
 mod trees;

@@ -55,6 +55,7 @@ impl Layer {
         put(Section::Edges, &columns::encode_edges(&self.edges));
         put(Section::Foreign, &frame::encode(&self.foreign));
         put(Section::Outputs, &frame::encode(&self.outputs));
+        put(Section::Sightings, &columns::encode_codes(&self.sightings));
         put(Section::Titles, &frame::encode(&self.titles));
         put(Section::Sets, &self.sets);
         put(Section::Records, &frame::encode(&records.collect::<Vec<_>>()));

@@ -114,8 +114,9 @@ impl Stored {
     /// Frees all but the head, the records, their files' names and their titles. The rest can be read again.
     pub fn shed(&mut self) {
         let layer = &mut self.layer;
-        (layer.snapshot, layer.keys, layer.edges, layer.foreign, layer.sets) = Default::default();
-        let mut gone = vec![Section::Snapshot, Section::Keys, Section::Edges, Section::Foreign, Section::Sets];
+        (layer.snapshot, layer.keys, layer.edges, layer.foreign, layer.sightings, layer.sets) = Default::default();
+        let mut gone =
+            vec![Section::Snapshot, Section::Keys, Section::Edges, Section::Foreign, Section::Sightings, Section::Sets];
         if let Some(count) = self.brief_names {
             layer.names.truncate(count);
             layer.names.shrink_to_fit();

@@ -45,6 +45,7 @@ struct Parent {
     prompt: bool,
     edges_sent: usize,
     outputs_sent: usize,
+    sightings_sent: usize,
     waiting: Vec<Report>,
 }
 
@@ -53,7 +54,7 @@ impl Family {
         let parent = std::env::var_os(VARIABLE).map(PathBuf::from).filter(|path| path.exists());
         let parent = parent.map(|path| {
             let (testing, waiting) = (reports::is_testing(&path), vec![Report::Hello(std::process::id())]);
-            Parent { path, testing, prompt: testing, edges_sent: 0, outputs_sent: 0, waiting }
+            Parent { path, testing, prompt: testing, edges_sent: 0, outputs_sent: 0, sightings_sent: 0, waiting }
         });
         Self::of(project, parent)
     }
@@ -123,6 +124,8 @@ impl Recorder {
         let links = layer.edges[parent.edges_sent..].iter().map(link);
         parent.waiting.extend(links.chain(layer.outputs[parent.outputs_sent..].iter().cloned().map(Report::Wrote)));
         (parent.edges_sent, parent.outputs_sent) = (layer.edges.len(), layer.outputs.len());
+        let sightings = &layer.sightings[std::mem::replace(&mut parent.sightings_sent, layer.sightings.len())..];
+        parent.waiting.extend((!sightings.is_empty()).then(|| Report::Sighted(sightings.into())));
         if !parent.waiting.is_empty() {
             reports::send(&parent.path, &std::mem::take(&mut parent.waiting));
         }
@@ -153,8 +156,10 @@ impl Recorder {
 
     pub fn after_fork_in_child(&mut self) {
         let (testing, path, layer) = (self.is_testing(), self.report_path().to_owned(), &self.graph.layer);
-        let (edges_sent, outputs_sent) = (layer.edges.len(), layer.outputs.len());
-        let parent = Parent { path, testing, prompt: true, edges_sent, outputs_sent, waiting: Vec::new() };
+        let (edges_sent, outputs_sent, sightings_sent) =
+            (layer.edges.len(), layer.outputs.len(), layer.sightings.len());
+        let parent =
+            Parent { path, testing, prompt: true, edges_sent, outputs_sent, sightings_sent, waiting: Vec::new() };
         self.family = Family::of(&self.project, Some(parent));
         self.disown_results();
         if testing {
@@ -266,6 +271,7 @@ impl Recorder {
                     self.graph.link(from, to);
                 }
                 Report::Wrote(name) => self.add_output(&name),
+                Report::Sighted(codes) => codes.into_iter().for_each(|code| self.sight_code(code)),
             }
         }
         for (_, node) in self.family.alive.clone() {

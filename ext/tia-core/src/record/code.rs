@@ -99,7 +99,7 @@ impl Ancestry<'_> {
     }
 }
 
-fn is_core(name: &str) -> bool {
+pub(super) fn is_core(name: &str) -> bool {
     CORE.contains(&name)
 }
 

@@ -44,7 +44,7 @@ impl Linker<'_> {
             (Kind::Load, Some(file)) => self.units(file, |_, unit| unit.may_raise_at_load()),
             (Kind::TopLevel, Some(file)) => {
                 let (index, outline) = (self.index, self.index.outline(file));
-                self.units(file, |_, unit| index.placement(outline, unit) == Placement::TopLevel);
+                self.units(file, |_, unit| Placement::of(outline, unit, || index) == Placement::TopLevel);
             }
             (Kind::State, _) => self.module(&name, kind, Placement::State),
             (Kind::Body, _) => self.module(&name, kind, Placement::Body),
@@ -118,7 +118,7 @@ impl Linker<'_> {
         for &(file, scope) in index.scopes(module) {
             let outline = index.outline(file);
             for (number, unit) in outline.numbered().filter(|(_, unit)| unit.scope == scope) {
-                match index.placement(outline, unit) == placement {
+                match Placement::of(outline, unit, || index) == placement {
                     true if unit.is_load_time() => self.place((file, number)),
                     true => self.unseen_memo((file, number)),
                     false => {}

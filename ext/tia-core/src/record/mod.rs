@@ -14,6 +14,7 @@ mod programs;
 mod rails;
 mod reports;
 pub mod results;
+mod sightings;
 mod window;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -56,6 +57,7 @@ pub struct Recorder {
     loads: loads::Tables,
     inputs: inputs::Tables,
     rails: rails::Tables,
+    sightings: sightings::Tables,
     family: children::Family,
     results: results::Results,
     choices: choices::Choices,
@@ -85,6 +87,7 @@ impl Recorder {
             loads: loads::Tables::default(),
             inputs: inputs::Tables::default(),
             rails: rails::Tables::default(),
+            sightings: sightings::Tables::default(),
             results: results::Results::default(),
             choices: choices::Choices::default(),
         };

@@ -24,6 +24,7 @@ pub enum Report {
     Loaded(String, Digest),
     Link(Key, Key),
     Wrote(String),
+    Sighted(Vec<u32>),
 }
 
 /// One write to a file opened for appending, so that children do not interleave.

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Cause, Selector, changes::first_match, effects, seeds::Seeds};
+use super::{Cause, Selector, changes::first_match, effects, members::Members, seeds::Seeds};
 use crate::{
     map::key::{Kind, Node},
     path,
     source::{
         index::{Index, Placement, Target},
-        outline::{self, Outline, Role, Statement, Unit},
+        outline::{self, Outline, Role, Statement, Timing, Unit},
     },
 };
 
@@ -27,6 +27,8 @@ struct Comparison<'a, 'b> {
     seeds: &'a mut Seeds<'b>,
     all: &'a [Edit<'a>],
     path: &'a str,
+    old: &'a Outline,
+    new: &'a Outline,
     numbers: FxHashMap<u64, u32>,
     is_test_file: bool,
     /// The layer's process loaded the file, or would now.
@@ -57,7 +59,7 @@ pub fn apply(selector: &Selector, seeds: &mut Seeds, edits: &[Edit]) {
             .flat_map(|outline| outline.numbered())
             .map(|(number, unit)| (unit.id, number))
             .collect();
-        Comparison { selector, seeds, all: edits, path, numbers, is_test_file, in_play }.compare(old, new);
+        Comparison { selector, seeds, all: edits, path, old, new, numbers, is_test_file, in_play }.compare();
     }
 }
 
@@ -95,7 +97,7 @@ fn defined_by<'a>(outline: &'a Outline, unit: &'a Unit) -> &'a [String] {
     }
 }
 
-impl<'a> Comparison<'a, '_> {
+impl<'a, 'b> Comparison<'a, 'b> {
     fn index(&self) -> &'a Index {
         self.selector.index()
     }
@@ -107,7 +109,12 @@ impl<'a> Comparison<'a, '_> {
         cause
     }
 
-    fn compare(&mut self, old: &Outline, new: &Outline) {
+    fn members(&self) -> Members<'_, 'b> {
+        Members { selector: self.selector, seeds: self.seeds, path: self.path, old: self.old, new: self.new }
+    }
+
+    fn compare(&mut self) {
+        let (old, new) = (self.old, self.new);
         let (before, after) = (by_id(old), by_id(new));
         let statements =
             |outline: &Outline| -> FxHashSet<u64> { outline.units.iter().map(|unit| unit.digest).chain([0]).collect() };
@@ -122,7 +129,7 @@ impl<'a> Comparison<'a, '_> {
             }
             if let (Some(was), Some(is)) = (was.member(), unit.member()) {
                 let moved = was.follows != is.follows && kept.contains(&was.follows) && kept.contains(&is.follows);
-                if was.signature != is.signature || moved {
+                if moved || (was.signature != is.signature && !self.members().has_quiet_parameters(old_number)) {
                     let cause = self.cause(new, unit, "changed its parameters, visibility or place");
                     self.place(new, unit, &cause);
                 }
@@ -179,7 +186,9 @@ impl<'a> Comparison<'a, '_> {
         if was.facts.defines != unit.facts.defines {
             was.facts.defines.iter().chain(&unit.facts.defines).for_each(|name| self.name(name, true, &cause));
         }
-        if self.node(unit).is_some_and(|node| self.ran_at_load(node, old, old_number)) {
+        // Blocks are paired by position, so a new one can take the place of one of another kind.
+        let is_deferred = unit.role == Role::Block(Timing::Later) && was.role != unit.role;
+        if !is_deferred && self.node(unit).is_some_and(|node| self.ran_at_load(node, old, old_number)) {
             let known = effects::of(self.index(), old, old_number);
             effects::of(self.index(), new, number).difference(&known).for_each(|target| self.write(target, &cause));
         }
@@ -219,7 +228,8 @@ impl<'a> Comparison<'a, '_> {
         if let Role::Statement(Statement::Require { relative, target }) = &unit.role {
             return self.require((*relative, target), &cause);
         }
-        if unit.role != Role::Header || new.scope_of(unit).superclass.is_some() {
+        let has_place = unit.role != Role::Header || new.scope_of(unit).superclass.is_some();
+        if has_place && !self.members().is_quiet_arrival(number) {
             self.place(new, unit, &cause);
         }
         if unit.is_load_time() {
@@ -230,7 +240,10 @@ impl<'a> Comparison<'a, '_> {
     /// Load-time code that has never run may raise, and may write to anything that it names.
     fn arrives(&mut self, new: &Outline, number: u32, cause: &Cause) {
         let unit = &new.units[number as usize];
-        if unit.may_raise_at_load() {
+        // A macro that only defines methods raises in every process or in none, so one load is enough to tell.
+        if !new.members_of(number).is_empty() && self.seeds.has_booted(self.path) {
+            self.seeds.add(Kind::Loading, "", 0, cause);
+        } else if unit.may_raise_at_load() {
             self.seeds.add(Kind::Load, self.path, 0, cause);
             if self.in_play && !self.is_test_file && !self.seeds.has_loaded(self.path) {
                 self.seeds.add(Kind::Loading, "", 0, cause);
@@ -243,6 +256,9 @@ impl<'a> Comparison<'a, '_> {
     fn removed(&mut self, old: &Outline, number: u32) {
         let unit = &old.units[number as usize];
         let cause = self.cause(old, unit, "was removed");
+        if let Some(calls) = self.members().quiet_departure(number) {
+            return self.seeds.found.extend(calls.into_iter().map(|node| (node, cause.clone())));
+        }
         let mut is_gone = unit.role != Role::Header || old.scope_of(unit).superclass.is_some();
         for name in defined_by(old, unit).iter().filter(|name| !self.selector.index().defines(name)) {
             self.name(name, true, &cause);
@@ -290,7 +306,7 @@ impl<'a> Comparison<'a, '_> {
 
     /// Changes the part of the program that the unit belongs to.
     fn place(&mut self, outline: &Outline, unit: &Unit, cause: &Cause) {
-        let kind = match self.index().placement(outline, unit) {
+        let kind = match Placement::of(outline, unit, || self.index()) {
             Placement::TopLevel if self.is_test_file || self.seeds.has_loaded(self.path) => {
                 return self.seeds.add(Kind::TopLevel, self.path, 0, cause);
             }
@@ -303,7 +319,7 @@ impl<'a> Comparison<'a, '_> {
         for module in &outline.scope_of(unit).modules {
             self.module(kind, module, cause);
             if unit.member().is_some() {
-                effects::of_method_hooks(self.index(), module).iter().for_each(|target| self.write(target, cause));
+                effects::of_method_hooks(self.selector, module).iter().for_each(|target| self.write(target, cause));
             }
         }
     }
@@ -320,7 +336,11 @@ impl<'a> Comparison<'a, '_> {
             !self.numbers.contains_key(&unit.id)
                 && ids.any(|id| id.rsplit_once('#').is_some_and(|(_, name)| name == method.name))
         };
-        scope.class && !scope.modules.iter().any(|class| self.index().has_heirs(class)) && !replaces()
+        let has_heirs = |class: &String| {
+            let name = outline::split(class).1;
+            self.selector.ask(name, |index| index.has_superclass_named(name)) && self.index().has_heirs(class)
+        };
+        scope.class && !scope.modules.iter().any(has_heirs) && !replaces()
     }
 
     fn module(&mut self, kind: Kind, module: &str, cause: &Cause) {

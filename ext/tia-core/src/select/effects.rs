@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
 
+use super::Selector;
 use crate::source::{
     facts::name_hash,
     index::{Index, Place, Target},
+    members::METHOD_HOOKS,
     outline::{Outline, Role, Statement, Timing, Unit},
 };
 
@@ -27,11 +29,14 @@ pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
 }
 
 /// What the hooks that hear of a module's new methods would write to.
-pub fn of_method_hooks(index: &Index, module: &str) -> BTreeSet<Target> {
-    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
-    for hook in ["method_added", "singleton_method_added"] {
-        search.methods_of(index.singleton_methods(module, name_hash(hook.as_bytes())), 0, true);
+pub fn of_method_hooks(selector: &Selector, module: &str) -> BTreeSet<Target> {
+    let hooks = METHOD_HOOKS.map(|hook| name_hash(hook.as_bytes()));
+    if selector.ask(METHOD_HOOKS[0], |index| hooks.iter().all(|&hook| index.methods(hook).is_empty())) {
+        return BTreeSet::new();
     }
+    let index = selector.index();
+    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
+    hooks.into_iter().for_each(|hook| search.methods_of(index.singleton_methods(module, hook), 0, true));
     search.found
 }
 

@@ -259,7 +259,7 @@ impl Court<'_> {
         if changes.is_empty() && self.selector.forced.is_empty() && seeds(stored).is_empty() {
             return Ok(Vec::new());
         }
-        stored.read(&[Section::Names, Section::Keys, Section::Edges, Section::Foreign])?;
+        stored.read(&[Section::Names, Section::Keys, Section::Edges, Section::Foreign, Section::Sightings])?;
         Ok(seeds(stored))
     }
 }

@@ -8,13 +8,16 @@ mod edits;
 mod effects;
 pub mod explain;
 mod judge;
+mod members;
 mod seeds;
 pub mod selection;
 mod standing;
 pub(crate) mod taint;
 pub mod tally;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 pub use judge::Judged;
 pub use selection::Selection;
@@ -27,6 +30,9 @@ use crate::{
     tree::{Tree, git, observe::Observer},
 };
 
+/// So many cost as much as the whole index.
+const MAX_EXCERPTS: usize = 32;
+
 /// Why a record no longer holds, in words.
 pub type Cause = Arc<str>;
 
@@ -37,6 +43,7 @@ pub struct Selector<'a> {
     shared: Option<(&'a Catalog, &'a Index)>,
     catalog: OnceLock<Catalog>,
     index: OnceLock<Index>,
+    excerpts: Mutex<FxHashMap<String, Arc<OnceLock<Index>>>>,
     /// Files to count as changed whatever the map says, each with the outline to compare with.
     forced: Vec<(String, Option<Arc<Outline>>)>,
 }
@@ -50,6 +57,7 @@ impl<'a> Selector<'a> {
             shared: None,
             catalog: OnceLock::new(),
             index: OnceLock::new(),
+            excerpts: Mutex::default(),
             forced: Vec::new(),
         }
     }
@@ -88,6 +96,19 @@ impl<'a> Selector<'a> {
             built.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
         self.shared.map_or_else(|| self.index.get_or_init(build), |shared| shared.1)
+    }
+
+    /// Answers a question about the uses of one name. Until an edit needs the whole index, that of the
+    /// few files which mention the name will do.
+    fn ask<T>(&self, name: &str, question: impl FnOnce(&Index) -> T) -> T {
+        if let Some(index) = self.shared.map(|shared| shared.1).or(self.index.get()) {
+            return question(index);
+        }
+        let mut excerpts = self.excerpts.lock().unwrap_or_else(PoisonError::into_inner);
+        let cell = (excerpts.len() < MAX_EXCERPTS).then(|| excerpts.entry(name.into()).or_default().clone());
+        drop(excerpts);
+        let Some(cell) = cell else { return question(self.index()) };
+        question(cell.get_or_init(|| self.catalog().index_mentioning(self.project, self.tree, name)))
     }
 
     pub fn select(&self) -> Selection {

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Cause;
 use crate::map::{
@@ -41,6 +41,18 @@ impl<'a> Seeds<'a> {
 
     pub fn everything(&mut self, cause: &Cause) {
         self.add(Kind::Boot, "", 0, cause);
+    }
+
+    /// Whether the suite cannot start without loading the file.
+    pub fn has_booted(&self, path: &str) -> bool {
+        let (layer, suite) = (self.layer, self.node(Kind::Loading, "", 0));
+        let is_load = |node: Node| matches!(layer.keys[node as usize].0, Kind::Load | Kind::Loading);
+        let loads: Vec<_> = layer.edges.iter().filter(|edge| is_load(edge.0) && is_load(edge.1)).collect();
+        let mut loaders: FxHashSet<_> = self.node(Kind::Load, path, 0).into_iter().collect();
+        while let Some(edge) = loads.iter().find(|edge| loaders.contains(&edge.1) && !loaders.contains(&edge.0)) {
+            loaders.insert(edge.0);
+        }
+        suite.is_some_and(|suite| loaders.contains(&suite))
     }
 
     pub fn has_loaded(&self, path: &str) -> bool {

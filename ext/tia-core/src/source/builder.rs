@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     facts::{self, Facts, Memo},
+    members,
     memo::Memos,
     outline::{Method, OBJECT, Outline, Role, Scope, Statement, TOP, Timing, Unit, join},
     roles,
@@ -22,7 +23,9 @@ struct Builder<'a> {
 }
 
 /// A unit while its code is being read.
-struct Draft {
+struct Draft<'a> {
+    /// The nearest method or block around the code that can be called again and again.
+    callable: Option<&'a Syntax<'a>>,
     index: u32,
     scope: u32,
     bytes: Vec<u8>,
@@ -38,7 +41,7 @@ struct Draft {
 pub fn build(root: &Syntax, context: &[u8]) -> Outline {
     let top = Scope { modules: vec![OBJECT.into()], ..Scope::default() };
     let mut builder = Builder {
-        outline: Outline { parsed: true, scopes: vec![top], units: Vec::new() },
+        outline: Outline { parsed: true, scopes: vec![top], ..Outline::default() },
         context,
         memos: Memos::of(root),
     };
@@ -48,8 +51,8 @@ pub fn build(root: &Syntax, context: &[u8]) -> Outline {
     builder.outline
 }
 
-impl Builder<'_> {
-    fn body(&mut self, statements: &[Syntax], scope: u32) {
+impl<'a> Builder<'a> {
+    fn body(&mut self, statements: &'a [Syntax<'a>], scope: u32) {
         let (mut visibility, mut follows) = ("public", 0);
         let first = self.outline.units.len();
         for node in statements {
@@ -69,13 +72,14 @@ impl Builder<'_> {
     }
 
     /// Returns the digest of a statement that could act on the methods after it.
-    fn statement(&mut self, node: &Syntax, scope: u32, visibility: &str) -> Option<u64> {
+    fn statement(&mut self, node: &'a Syntax<'a>, scope: u32, visibility: &str) -> Option<u64> {
         let role = roles::statement(node, scope == TOP, self.outline.scopes[scope as usize].singleton);
         let inert = matches!(
             role,
             Statement::Constant { .. } | Statement::Require { .. } | Statement::Test | Statement::Elsewhere
         );
         let mut draft = self.open(node, Role::Statement(role), scope, None, Some(0));
+        self.outline.members.extend(members::of_statement(node, draft.index, visibility));
         if !inert {
             draft.bytes.extend(visibility.as_bytes());
         }
@@ -83,11 +87,12 @@ impl Builder<'_> {
         (!inert).then_some(self.close(draft))
     }
 
-    fn member(&mut self, node: &Syntax, scope: u32, visibility: &str, follows: u64) {
+    fn member(&mut self, node: &'a Syntax<'a>, scope: u32, visibility: &str, follows: u64) {
         let index = self.outline.units.len();
+        let visibility = if node.has_receiver { "public" } else { visibility };
+        self.outline.members.extend(members::of_def(node, index as u32, visibility));
         self.method(node, scope, None);
         if let Role::Method(method) = &mut self.outline.units[index].role {
-            let visibility = if node.has_receiver { "public" } else { visibility };
             method.signature ^= digest::short(visibility.as_bytes());
             method.singleton |= visibility == "module_function";
             method.follows = follows;
@@ -95,7 +100,7 @@ impl Builder<'_> {
     }
 
     /// Returns the digest of its parameters.
-    fn method(&mut self, node: &Syntax, scope: u32, parent: Option<u32>) -> u64 {
+    fn method(&mut self, node: &'a Syntax<'a>, scope: u32, parent: Option<u32>) -> u64 {
         let singleton = node.has_receiver || self.outline.scopes[scope as usize].singleton;
         let role = Role::Method(Method { name: node.name().into(), singleton, signature: 0, follows: 0 });
         let mut draft = self.open(node, role, scope, parent, None);
@@ -115,11 +120,14 @@ impl Builder<'_> {
         signature
     }
 
-    fn block(&mut self, node: &Syntax, call: Option<&Syntax>, outer: &mut Draft) {
+    fn block(&mut self, node: &'a Syntax<'a>, call: Option<&Syntax>, outer: &mut Draft<'a>) {
         let name = call.map_or("", Syntax::name);
         let timing = roles::timing(node, name);
         let mut draft =
             self.open(node, Role::Block(timing), outer.scope, Some(outer.index), outer.depth.map(|n| n + 1));
+        let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
+        let is_callable = timing != Timing::Now && (outer.depth.is_some() || is_kept);
+        draft.callable = if is_callable { Some(node) } else { outer.callable };
         for child in &node.children {
             let start = draft.bytes.len();
             self.code(child, &mut draft, name.starts_with("each") || roles::is_group(name));
@@ -130,10 +138,10 @@ impl Builder<'_> {
         }
         let hash_default = name == "new"
             && call.and_then(Syntax::receiver).is_some_and(|class| ["Hash", "Map"].contains(&class.name()));
-        let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
-        if hash_default || outer.in_default {
+        let fills = call.zip(outer.callable).is_some_and(|(call, code)| self.memos.is_filled_by_block(call, code));
+        if hash_default || outer.in_default || fills {
             draft.facts.memo = Some(Memo::Unseen);
-        } else if timing != Timing::Now && (outer.depth.is_some() || is_kept) {
+        } else if is_callable {
             draft.facts.memo = self.memos.find(node);
         }
         // Calls matter only in code that a load may run, and test files are mostly blocks that it does not.
@@ -144,7 +152,7 @@ impl Builder<'_> {
         self.close(draft);
     }
 
-    fn module(&mut self, node: &Syntax, outer: u32, parent: Option<u32>) {
+    fn module(&mut self, node: &'a Syntax<'a>, outer: u32, parent: Option<u32>) {
         let singleton = node.shape == Shape::SingletonClass;
         let (head, rest) = node.children.split_at(1 + node.detail as usize);
         let modules = match singleton {
@@ -186,7 +194,7 @@ impl Builder<'_> {
     }
 
     /// Adds a node to the draft's digest and facts. `unused` says that its value is thrown away.
-    fn code(&mut self, node: &Syntax, draft: &mut Draft, unused: bool) {
+    fn code(&mut self, node: &'a Syntax<'a>, draft: &mut Draft<'a>, unused: bool) {
         node.write_head(&mut draft.bytes);
         match node.shape {
             Shape::Class | Shape::Module => return self.nested_module(node, draft),
@@ -257,12 +265,12 @@ impl Builder<'_> {
         self.outline.units[draft.index as usize].is_load_time()
     }
 
-    fn nested_module(&mut self, node: &Syntax, draft: &mut Draft) {
+    fn nested_module(&mut self, node: &'a Syntax<'a>, draft: &mut Draft<'a>) {
         draft.bytes.extend(node.children[0].constant_path().unwrap_or_default().as_bytes());
         self.module(node, draft.scope, Some(draft.index));
     }
 
-    fn call(&mut self, node: &Syntax, draft: &mut Draft, unused: bool) {
+    fn call(&mut self, node: &Syntax, draft: &mut Draft<'a>, unused: bool) {
         if roles::constants_named(node).map(|name| self.define(name, draft)).count() == 0 {
             draft.facts.call(node, unused, &draft.aliases);
         }
@@ -277,11 +285,11 @@ impl Builder<'_> {
         }
     }
 
-    fn define(&self, path: &str, draft: &mut Draft) {
+    fn define(&self, path: &str, draft: &mut Draft<'a>) {
         draft.facts.defines.extend(self.full_names(path, draft.scope));
     }
 
-    fn define_path(&self, path: &Syntax, draft: &mut Draft) {
+    fn define_path(&self, path: &Syntax, draft: &mut Draft<'a>) {
         self.define(&path.constant_path().unwrap_or_else(|| path.name().into()), draft);
     }
 
@@ -303,7 +311,14 @@ impl Builder<'_> {
         }
     }
 
-    fn open(&mut self, node: &Syntax, role: Role, scope: u32, parent: Option<u32>, depth: Option<u32>) -> Draft {
+    fn open(
+        &mut self,
+        node: &'a Syntax<'a>,
+        role: Role,
+        scope: u32,
+        parent: Option<u32>,
+        depth: Option<u32>,
+    ) -> Draft<'a> {
         let index = self.outline.units.len() as u32;
         let (line, last_line) = (node.line, node.last_line);
         self.outline.units.push(Unit {
@@ -317,6 +332,7 @@ impl Builder<'_> {
             facts: Facts::default(),
         });
         Draft {
+            callable: Some(node).filter(|node| node.shape == Shape::Def),
             index,
             scope,
             bytes: self.context.to_vec(),

@@ -10,7 +10,6 @@ use crate::{
     digest::{self, Digest},
     error::Result,
     map::{
-        frame,
         pack::{self, Pack, Slot},
         store::Store,
     },
@@ -39,6 +38,10 @@ struct Parsed {
     unsaved: Vec<(String, Digest)>,
 }
 
+fn is_source(name: &str, digest: &Digest) -> bool {
+    path::is_ruby(name) && *digest != IGNORED
+}
+
 impl Catalog {
     pub fn open(store: &Store) -> Self {
         let (packs, mut stored) = (Pack::all(store), FxHashMap::default());
@@ -50,8 +53,8 @@ impl Catalog {
 
     pub fn get(&self, digest: &Digest) -> Option<Arc<Outline>> {
         let stored = self.stored.get(digest).and_then(|entry| {
-            let decode = || frame::decode(self.packs[entry.pack].get(&entry.slot)?).ok();
-            entry.decoded.get_or_init(|| decode().filter(Outline::is_sound).map(Arc::new)).clone()
+            let decode = || Outline::decode(self.packs[entry.pack].get(&entry.slot)?).map(Arc::new);
+            entry.decoded.get_or_init(decode).clone()
         });
         stored.or_else(|| self.parsed.lock().ok()?.outlines.get(digest).cloned())
     }
@@ -70,17 +73,29 @@ impl Catalog {
     }
 
     pub fn index(&self, project: &Project, tree: &Tree) -> Index {
-        let sources = tree.snapshot.0.par_iter().filter(|(name, digest)| path::is_ruby(name) && *digest != IGNORED);
+        let sources = tree.snapshot.0.par_iter().filter(|(name, digest)| is_source(name, digest));
         let outlines = sources.filter_map(|(name, digest)| Some((name.clone(), self.read(project, name, digest)?)));
         Index::new(parallel::run(|| outlines.collect()))
+    }
+
+    /// An index of the files whose outlines hold this text, which are found without decoding the others.
+    pub fn index_mentioning(&self, project: &Project, tree: &Tree, text: &str) -> Index {
+        let finder = memchr::memmem::Finder::new(text);
+        let may_mention = |digest: &Digest| {
+            let bytes = self.stored.get(digest).and_then(|entry| self.packs[entry.pack].get(&entry.slot));
+            bytes.is_none_or(|bytes| finder.find(bytes).is_some())
+        };
+        let sources = tree.snapshot.0.iter().filter(|(name, digest)| is_source(name, digest) && may_mention(digest));
+        Index::new(
+            sources.filter_map(|(name, digest)| Some((name.clone(), self.read(project, name, digest)?))).collect(),
+        )
     }
 
     pub fn save(&mut self, store: &Store) -> Result<()> {
         let Ok(Parsed { outlines, unsaved }) = self.parsed.get_mut() else { return Ok(()) };
         // In order, so that shards write the very same pack, and neighbours compress together.
         unsaved.sort_unstable();
-        let encoded: Vec<_> =
-            unsaved.drain(..).map(|(_, digest)| (digest, frame::encode(&*outlines[&digest]))).collect();
+        let encoded: Vec<_> = unsaved.drain(..).map(|(_, digest)| (digest, outlines[&digest].encode())).collect();
         pack::write(store, &encoded).map(drop)
     }
 }

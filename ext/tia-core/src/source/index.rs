@@ -59,6 +59,33 @@ pub enum Target {
     Foreign(String),
 }
 
+impl Placement {
+    /// Only some statements need the index.
+    pub fn of<'a>(outline: &Outline, unit: &Unit, index: impl Fn() -> &'a Index) -> Self {
+        match &unit.role {
+            Role::Header if outline.scope_of(unit).wrapper => Self::Alone,
+            Role::Header => Self::State,
+            Role::Method(method) if unit.parent.is_none() && method.singleton => Self::State,
+            Role::Method(_) if unit.parent.is_none() => Self::Body,
+            Role::Method(_) | Role::Block(_) | Role::Statement(Statement::Test | Statement::Elsewhere) => Self::Alone,
+            // A constant that no code names is there for a gem to read, through the module.
+            Role::Statement(Statement::Constant { .. }) => {
+                let through_module = |name: &String| !index().read.contains(split(name).1);
+                let in_body = unit.scope != TOP && unit.facts.defines.iter().any(through_module);
+                if in_body { Self::Body } else { Self::Alone }
+            }
+            Role::Statement(_) if unit.scope == TOP => Self::TopLevel,
+            Role::Statement(Statement::Instance) => Self::Body,
+            Role::Statement(Statement::Mixin)
+                if unit.facts.reads.iter().all(|path| index().is_plain(outline, unit, path)) =>
+            {
+                Self::Body
+            }
+            Role::Statement(_) => Self::State,
+        }
+    }
+}
+
 impl Index {
     pub fn new(files: Vec<(String, Arc<Outline>)>) -> Self {
         let mut index = Self::default();
@@ -164,6 +191,15 @@ impl Index {
         self.methods.get(&name).map_or(&[], Vec::as_slice)
     }
 
+    /// Whether the module's body has a `def` of this instance method.
+    pub fn has_def(&self, module: &str, name: &str) -> bool {
+        self.methods(name_hash(name.as_bytes())).iter().any(|&place| {
+            let unit = self.unit(place);
+            unit.member().is_some_and(|method| !method.singleton && method.name == name)
+                && self.outline(place.0).scope_of(unit).modules.iter().any(|own| own == module)
+        })
+    }
+
     /// The singleton methods of this name that a module may answer to, each with its owner.
     pub fn singleton_methods(&self, module: &str, name: u32) -> Vec<(String, Place)> {
         let owners = self.lineage(module);
@@ -228,6 +264,11 @@ impl Index {
 
     pub fn has_heirs(&self, class: &str) -> bool {
         self.superclasses.contains(class)
+    }
+
+    pub fn has_superclass_named(&self, last_segment: &str) -> bool {
+        let mut superclasses = self.files().flat_map(|(_, outline)| &outline.scopes).flat_map(|it| &it.superclass);
+        superclasses.any(|path| split(path).1 == last_segment)
     }
 
     /// The module and all its ancestors in the project.
@@ -328,32 +369,6 @@ impl Index {
             }
         }
         found
-    }
-
-    pub fn placement(&self, outline: &Outline, unit: &Unit) -> Placement {
-        match &unit.role {
-            Role::Header if outline.scope_of(unit).wrapper => Placement::Alone,
-            Role::Header => Placement::State,
-            Role::Method(method) if unit.parent.is_none() && method.singleton => Placement::State,
-            Role::Method(_) if unit.parent.is_none() => Placement::Body,
-            Role::Method(_) | Role::Block(_) | Role::Statement(Statement::Test | Statement::Elsewhere) => {
-                Placement::Alone
-            }
-            // A constant that no code names is there for a gem to read, through the module.
-            Role::Statement(Statement::Constant { .. }) => {
-                let through_module = |name: &String| !self.read.contains(split(name).1);
-                let in_body = unit.scope != TOP && unit.facts.defines.iter().any(through_module);
-                if in_body { Placement::Body } else { Placement::Alone }
-            }
-            Role::Statement(_) if unit.scope == TOP => Placement::TopLevel,
-            Role::Statement(Statement::Instance) => Placement::Body,
-            Role::Statement(Statement::Mixin)
-                if unit.facts.reads.iter().all(|path| self.is_plain(outline, unit, path)) =>
-            {
-                Placement::Body
-            }
-            Role::Statement(_) => Placement::State,
-        }
     }
 
     /// Whether including the module is known to do nothing but add instance methods.

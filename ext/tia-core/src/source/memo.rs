@@ -114,16 +114,23 @@ impl<'a, 'b> Memos<'a, 'b> {
         match node.shape {
             _ if node.or_write => self.holder(node, code).filter(|_| !node.children.last().is_some_and(is_literal)),
             Shape::Call if FETCHES.contains(&node.name()) => {
-                // The block of a plain `fetch` is only a default, unless it stores or the receiver is a cache.
-                let keeps = node.name() != "fetch" || node.receiver().is_some_and(|receiver| receiver.any(&is_cache));
-                node.child(Shape::Block)
-                    .filter(|block| keeps || block.any(&is_mutation))
-                    .and_then(|_| self.holder(node, code))
+                self.fetch(node, code).filter(|&memo| memo == Memo::Receiver)
             }
             Shape::Call if DEFINERS.contains(&node.name()) && code.shape == Shape::Def => Some(Memo::Definition),
             Shape::Conditional | Shape::Logical if !is_wrapper(code) => self.guard(node.children.first()?, code, 0),
             _ => None,
         }
+    }
+
+    /// Whether the call fills a cache that outlives `self` from its block, which is then the memo.
+    pub fn is_filled_by_block(&self, call: &Syntax, code: &Syntax) -> bool {
+        FETCHES.contains(&call.name()) && self.fetch(call, code).is_some_and(|memo| memo != Memo::Receiver)
+    }
+
+    fn fetch(&self, call: &Syntax, code: &Syntax) -> Option<Memo> {
+        // The block of a plain `fetch` is only a default, unless it stores or the receiver is a cache.
+        let keeps = call.name() != "fetch" || call.receiver().is_some_and(|receiver| receiver.any(&is_cache));
+        call.child(Shape::Block).filter(|block| keeps || block.any(&is_mutation)).and_then(|_| self.holder(call, code))
     }
 
     /// A condition that asks whether the work is done.

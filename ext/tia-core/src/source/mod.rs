@@ -5,6 +5,7 @@ mod builder;
 pub mod catalog;
 pub mod facts;
 pub mod index;
+pub mod members;
 mod memo;
 pub mod outline;
 mod roles;

@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{builder, facts::Facts, syntax};
+use super::{
+    builder,
+    facts::Facts,
+    members::{Maker, Member},
+    syntax,
+};
+use crate::map::frame;
 
 /// The scope of code outside any class or module.
 pub const TOP: u32 = 0;
@@ -15,6 +21,9 @@ pub struct Outline {
     pub scopes: Vec<Scope>,
     /// In source order; a parent comes before its children.
     pub units: Vec<Unit>,
+    /// In the order of their units. They are stored after the rest, and may be absent.
+    #[serde(skip)]
+    pub members: Vec<Member>,
 }
 
 /// The top level, or one `class`, `module` or `class << self` body.
@@ -104,6 +113,31 @@ impl Outline {
         syntax::parse(source, builder::build).unwrap_or_default()
     }
 
+    pub fn encode(&self) -> Vec<u8> {
+        frame::encode(&(self, &self.members))
+    }
+
+    pub fn decode(bytes: &[u8]) -> Option<Self> {
+        let (outline, rest) = postcard::take_from_bytes(bytes).ok()?;
+        Some(Self { members: frame::decode(rest).unwrap_or_default(), ..outline }).filter(Self::is_sound)
+    }
+
+    pub fn members_of(&self, unit: u32) -> &[Member] {
+        let rest = &self.members[self.members.partition_point(|member| member.unit < unit)..];
+        &rest[..rest.partition_point(|member| member.unit == unit)]
+    }
+
+    pub fn name_of<'a>(&'a self, member: &'a Member) -> &'a str {
+        match &member.maker {
+            Maker::Def { .. } => self.units[member.unit as usize].member().map_or("", |method| &method.name),
+            Maker::Accessor(name) | Maker::Matcher(name) => name,
+        }
+    }
+
+    pub fn has_matcher(&self, name: &str) -> bool {
+        self.members.iter().any(|member| matches!(&member.maker, Maker::Matcher(own) if own == name))
+    }
+
     pub fn scope_of(&self, unit: &Unit) -> &Scope {
         &self.scopes[unit.scope as usize]
     }
@@ -190,12 +224,14 @@ impl Outline {
     }
 
     /// Outlines come from the map, which may come from anywhere.
-    pub fn is_sound(&self) -> bool {
+    fn is_sound(&self) -> bool {
         let scopes = (0..).zip(&self.scopes).all(|(index, scope)| scope.outer.is_none_or(|outer| outer < index));
         let unit = |(index, unit): (u32, &Unit)| {
             (unit.scope as usize) < self.scopes.len() && unit.parent.is_none_or(|parent| parent < index)
         };
-        scopes && self.numbered().all(unit)
+        scopes
+            && self.numbered().all(unit)
+            && self.members.iter().all(|member| (member.unit as usize) < self.units.len())
     }
 }
 

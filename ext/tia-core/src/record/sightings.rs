@@ -1,0 +1,105 @@
+//! Notes what the process sees of methods without calling them.
+
+use std::path::Path;
+
+use rustc_hash::FxHashSet;
+
+use super::{
+    Recorder,
+    code::{Ancestry, is_core},
+};
+use crate::{
+    digest,
+    map::{
+        key::{Kind, Node},
+        sighting::Sighting,
+    },
+};
+
+/// A suite that makes symbols of its data has no end of names.
+const MAX_SIGHTINGS: usize = 100_000;
+/// How far the argument of `defined?` is followed.
+const MAX_ARGUMENT_BYTES: usize = 400;
+
+#[derive(Default)]
+pub(super) struct Tables {
+    codes: FxHashSet<u32>,
+}
+
+fn is_in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"_?!=".contains(byte)
+}
+
+impl Recorder {
+    pub fn sight(&mut self, sighting: Sighting) {
+        self.sight_code(sighting.code());
+    }
+
+    pub(super) fn sight_code(&mut self, code: u32) {
+        let code = if self.sightings.codes.len() < MAX_SIGHTINGS { code } else { Sighting::Blind.code() };
+        if self.sightings.codes.insert(code) {
+            self.graph.layer.sightings.push(code);
+            self.report_promptly();
+        }
+    }
+
+    /// A symbol was made, which a lookup of a name that no code spells leaves as its only trace.
+    pub fn sight_symbol(&mut self, name: &str) {
+        if name.as_bytes().iter().all(is_in_name) {
+            self.sight(Sighting::Name(name));
+        }
+    }
+
+    /// An ancestor of some class of the project has this method. A plain `def` is left to the outlines.
+    pub fn sight_definition(&mut self, owner: Option<&str>, name: &str) {
+        if !owner.is_some_and(|owner| !is_core(owner) && self.index.has_def(owner, name)) {
+            self.sight(Sighting::Name(name));
+        }
+    }
+
+    pub fn sight_listing(&mut self, ancestry: &Ancestry, private: bool) {
+        let classes = ancestry.classes.iter().map(|&module| (module, ancestry.singleton));
+        for (module, singleton) in classes.chain(ancestry.mixins.iter().map(|&module| (module, false))) {
+            if self.index.defines(module) {
+                self.sight(Sighting::Listed { module, singleton, private });
+            }
+        }
+    }
+
+    pub fn sight_file(&mut self, path: &Path) {
+        if path.extension().is_none_or(|extension| extension != "so" && extension != "bundle") {
+            self.sight_source(&std::fs::read(path).unwrap_or_default());
+        }
+    }
+
+    /// `defined?(object.name)` is the one lookup that leaves no trace in the VM, so it is found in the source.
+    pub fn sight_source(&mut self, source: &[u8]) {
+        for start in memchr::memmem::find_iter(source, b"defined?") {
+            let argument = argument(&source[start + b"defined?".len()..]);
+            for called in argument.split(|byte| b".:".contains(byte)).skip(1).map(<[u8]>::trim_ascii_start) {
+                let name = called.split(|byte| !is_in_name(byte) || *byte == b'=').next().unwrap_or_default();
+                str::from_utf8(name).into_iter().for_each(|name| self.sight(Sighting::Name(name)));
+            }
+        }
+    }
+
+    /// Evaluated code defines these methods. If one is a matcher, returns the node for calls into it, which an edit
+    /// to its pattern reaches without changing the class.
+    pub fn matcher_calls(&mut self, file: &str, methods: &[String], code: Node) -> Option<Node> {
+        let outline = self.index.outline(self.index.file(file)?);
+        let name = methods.iter().find(|name| outline.has_matcher(name))?;
+        let calls = self.graph.node(Kind::Eval, file, digest::short(name.as_bytes()));
+        self.graph.link(calls, code);
+        Some(calls)
+    }
+}
+
+/// The text up to the end of the first line on which all parentheses are closed.
+fn argument(text: &[u8]) -> &[u8] {
+    let (text, mut depth) = (&text[..text.len().min(MAX_ARGUMENT_BYTES)], 0);
+    let ends = |&byte: &u8| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth <= 0 && b")\n".contains(&byte)
+    };
+    &text[..text.iter().position(ends).unwrap_or(text.len())]
+}

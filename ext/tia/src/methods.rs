@@ -1,0 +1,140 @@
+//! Follows the methods that the VM defines and fails to find, for the layer's sightings.
+//!
+//! Ruby makes an entry for each method that it defines, and one with no owner the first time that a name is looked
+//! for in vain: by a call, by `respond_to?`, or by an implicit conversion. The allocation hook hears of both.
+
+use magnus::Ruby;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tia_core::{
+    map::sighting::Sighting,
+    record::{Recorder, code::Ancestry},
+    source::members::METHOD_HOOKS,
+};
+
+use crate::{
+    entries::{self, Entry, Name},
+    session::{self, Session},
+    vm::{self, Object, Sort},
+};
+
+/// Modules are known by address, so that none is kept alive.
+#[derive(Default)]
+pub struct Methods {
+    watching: bool,
+    /// The modules that are, or are above, one of the project's in some ancestry.
+    related: FxHashSet<usize>,
+    /// The methods of the others, which may yet become so.
+    waiting: FxHashMap<usize, Vec<Name>>,
+    /// The modules that have one of the hooks.
+    hooked: FxHashSet<usize>,
+    /// The definitions of Ruby's own hooks, which do nothing.
+    idle: Vec<usize>,
+}
+
+/// The allocation hook must be on.
+pub fn start(ruby: &Ruby) {
+    let (legible, idle) = (entries::is_legible(ruby), entries::with_idle_hooks(ruby));
+    session::on_event(|Session { classes, recorder, .. }| {
+        let methods = &mut classes.methods;
+        if !legible {
+            return methods.give_up(recorder);
+        }
+        methods.watching = true;
+        for entry in entries::live() {
+            if let Entry::Method { owner, name, definition } = entry
+                && idle.contains(&owner)
+                && name.text().is_some_and(|name| METHOD_HOOKS.contains(&name))
+            {
+                methods.idle.push(definition);
+            }
+            methods.take(entry, recorder);
+        }
+        recorder.sight(Sighting::Watched);
+    });
+}
+
+impl Methods {
+    pub fn born(&mut self, entry: Option<Object>, recorder: &mut Recorder) {
+        let previous = entries::exchange(entry);
+        if let Some(entry) = self.watching.then(|| entries::read(previous)).flatten() {
+            self.take(entry, recorder);
+        }
+    }
+
+    /// Before a record is written.
+    pub fn catch_up(&mut self, recorder: &mut Recorder) {
+        if vm::is_compacted() {
+            self.give_up(recorder);
+        }
+        self.born(None, recorder);
+    }
+
+    pub fn give_up(&mut self, recorder: &mut Recorder) {
+        *self = Self::default();
+        recorder.sight(Sighting::Blind);
+    }
+
+    fn take(&mut self, entry: Entry, recorder: &mut Recorder) {
+        match entry {
+            Entry::Symbol(name) => recorder.sight_symbol(name),
+            Entry::Miss(name) => name.text().into_iter().for_each(|name| recorder.sight(Sighting::Name(name))),
+            Entry::Method { owner, name, definition } => self.define(owner, name, definition, recorder),
+        }
+    }
+
+    fn define(&mut self, owner: Object, name: Name, definition: usize, recorder: &mut Recorder) {
+        let Some(text) = name.text() else { return };
+        let is_related = self.related.contains(&owner.address());
+        let is_hook = METHOD_HOOKS.contains(&text) && !self.idle.contains(&definition);
+        // It is too late to tell which modules the hook hears of.
+        if is_hook && self.hooked.insert(owner.address()) && is_related {
+            recorder.sight(Sighting::Blind);
+        }
+        match is_related {
+            true => recorder.sight_definition(owner.module_name(), text),
+            false => self.waiting.entry(owner.address()).or_default().push(name),
+        }
+    }
+
+    pub fn module_born(&mut self, module: Object) {
+        let address = module.address();
+        let _ = (self.related.remove(&address), self.waiting.remove(&address), self.hooked.remove(&address));
+    }
+
+    /// `receiver` has something to do with the project.
+    pub fn relate_receiver(&mut self, receiver: Object, recorder: &mut Recorder) {
+        let is_module = receiver.sort() == Sort::Module;
+        receiver.class().into_iter().for_each(|class| self.relate(class, is_module, recorder));
+        if is_module {
+            receiver.owners().for_each(|module| self.check_hooks(module, recorder));
+        }
+    }
+
+    /// Sights the methods that a new one in any of the project's ancestors of `class` could hide.
+    pub fn relate(&mut self, class: Object, mut counts: bool, recorder: &mut Recorder) {
+        for owner in class.owners() {
+            counts = counts || self.is_related(owner) || owner.module_name().is_some_and(|name| recorder.defines(name));
+            if !counts {
+                continue;
+            }
+            self.check_hooks(owner, recorder);
+            if self.related.insert(owner.address()) {
+                let names = self.waiting.remove(&owner.address()).into_iter().flatten().filter_map(Name::text);
+                names.for_each(|name| recorder.sight_definition(owner.module_name(), name));
+            }
+        }
+    }
+
+    pub fn is_related(&self, module: Object) -> bool {
+        self.related.contains(&module.address())
+    }
+
+    fn check_hooks(&self, module: Object, recorder: &mut Recorder) {
+        let Some(name) = module.module_name().filter(|name| recorder.defines(name)) else { return };
+        let mut extensions = module.class().into_iter().flat_map(Object::owners);
+        if extensions.any(|owner| self.hooked.contains(&owner.address())) {
+            let both = Ancestry { singleton: true, classes: vec![name], mixins: vec![name] };
+            [false, true].into_iter().for_each(|private| recorder.sight_listing(&both, private));
+        }
+    }
+}
