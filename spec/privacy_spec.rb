@@ -11,7 +11,7 @@ RSpec.describe "what tia keeps and shows" do
       starts: "system(File.expand_path('~/tool'), ENV['PLACE']); system(RbConfig.ruby, '-e', ENV['PLACE'].dump)",
       evaluates: "eval(SECRET.dump); eval('1', binding, File.expand_path('~/tool')); run",
       fails: "raise File.read('key.txt') + Dir.home"
-    }
+    }, group: "it(File.expand_path('key.txt')) { 1 }"
   end
 
   def stored = Dir[project.path(".tia/*.*")].map { |file| File.binread(file) }.join

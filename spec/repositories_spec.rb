@@ -87,6 +87,15 @@ RSpec.describe "repositories as they come" do
     end
   end
 
+  it "does not miss an empty folder that a test had left in the recording checkout" do
+    write_suite "ALL = Dir['boxes/**/*']\n$all = ALL", { leaves: "File.write(a = 'boxes/new/a', ''); File.delete(a)" }
+    write "boxes/a.md" => ""
+    Dir.mkdir(project.path("boxes/new"))
+    record
+    Dir.rmdir(project.path("boxes/new"))
+    expect(selected).to be_empty
+  end
+
   it "reads none of a gigabyte of ignored files", if: File.exist?("/proc/self/io") do
     write_cart ".gitignore" => "/dumps/\n*.iso\n", "spec/io_spec.rb" => "warn File.read('/proc/self/io')"
     names = Array.new(8) { |number| ["dumps/#{number}", "lib/#{number}.iso"] }.flatten
@@ -106,8 +115,8 @@ RSpec.describe "repositories as they come" do
       expect_selection { File.binwrite(odd, File.binread(odd).sub("10", "11")) }
     end
 
-    it "takes them for data, in a project whose own folder has a newline" do
-      root = "café\n"
+    it "takes them for data and for the project's own folder, in which RSpec cannot start" do
+      root = "caf\xE9\n"
       write "#{root}/\xFF\n" => "1", "#{root}/test/a_test.rb" => <<~'RUBY'
         require "minitest/autorun"
 

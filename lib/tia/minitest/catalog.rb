@@ -32,7 +32,7 @@ module Tia
       def add_method(klass, name)
         entry = @entries[klass]
         file = entry && current_file
-        entry.moved[name] = file if file && file != entry.file && TEST_FILE.match?(file)
+        entry.moved[name] = file if file && file != entry.file && TEST_FILE.match?(file.b)
       end
 
       def find(klass, name)
@@ -46,7 +46,8 @@ module Tia
       def list(classes)
         known, unknown = classes.partition { |klass| @entries.key?(klass) }
         tests = known.flat_map { |klass| klass.runnable_methods.map { |name| find(klass, name) } }.group_by(&:file)
-        files = (tests.keys | @by_file.keys.grep(SURELY_TEST_FILE)) - unknown.flat_map { |klass| files_of(klass) }
+        surely = @by_file.keys.select { |file| SURELY_TEST_FILE.match?(file.b) }
+        files = (tests.keys | surely) - unknown.flat_map { |klass| files_of(klass) }
         files |= loaded_test_files if unknown.all? { |klass| klass.runnable_methods.empty? }
         files.each { |file| Recorder.list(file, tests.fetch(file, []).map(&:id).sort) }
       end
@@ -61,7 +62,7 @@ module Tia
 
       def current_file
         files = Adapter.loading_files
-        files.find { |file| TEST_FILE.match?(file) } || files.first
+        files.find { |file| TEST_FILE.match?(file.b) } || files.first
       end
 
       def files_of(klass)

@@ -134,7 +134,9 @@ impl Recorder {
         let micros = start.elapsed().as_micros() as u64;
         self.note_result(&test, outcome, micros);
         let record = Record { file: self.graph.name(&test.file), id: test.id, outcome, micros, listed: Vec::new() };
-        self.graph.layer.titles.push(test.title);
+        // Tests that are generated from files are often named by absolute paths.
+        let root = crate::path::encode(&self.project.root.join(""));
+        self.graph.layer.titles.push(if root == "/" { test.title } else { test.title.replace(&root, "") });
         self.graph.layer.records.push(record);
         self.save(Self::flush);
     }

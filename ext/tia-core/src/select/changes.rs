@@ -76,9 +76,10 @@ impl Knowledge {
     }
 
     fn is_output(&self, path: &str) -> bool {
-        let is_made_empty =
-            || path::base_name(path) == NOTHING && path::folders(path).any(|folder| self.outputs.contains(folder));
-        (self.outputs.contains(path) && !path::is_ruby(path)) || is_made_empty()
+        // `mkdir_p` leaves no trace when the folder is there already, but what the test then writes in it does.
+        let is_written_in = || self.outputs.iter().any(|output| output.starts_with(path.trim_end_matches(NOTHING)));
+        let is_made = || path::folders(path).any(|folder| self.outputs.contains(folder)) || is_written_in();
+        (self.outputs.contains(path) && !path::is_ruby(path)) || (path::base_name(path) == NOTHING && is_made())
     }
 }
 

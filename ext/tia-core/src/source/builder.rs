@@ -177,6 +177,9 @@ impl<'a> Builder<'a> {
         let mut draft = self.open(node, Role::Header, scope, parent, Some(0));
         draft.bytes = node.kind.to_le_bytes().into();
         draft.scope = outer;
+        // In `class a::B`, the name says nothing of `a`.
+        let base = head[0].children.first().filter(|_| head[0].constant_path().is_none());
+        base.inspect(|base| self.code(base, &mut draft, false));
         head.get(1).inspect(|superclass| self.code(superclass, &mut draft, false));
         self.close(draft);
         self.body(statements, scope);

@@ -40,6 +40,7 @@ const DEFINITIONS: &str = "
     A = 1 ‖ B = 1 ‖ A ||= 1 ‖ A += 1 ‖ A::B = 1 ‖ B::B = 1 ‖ ::A = 1 ‖ a::B = 1 ‖ b::B = 1 ‖ A::B ||= 1 ‖ A, B = a ‖ B, A = a
     A::B, v = a ‖ B::B, v = a ‖ class A¶end ‖ class B¶end ‖ module A¶end ‖ class A::B¶end ‖ class A·<·B¶end ‖ class A < C¶end
     class A < B[1]¶end ‖ class A < B[2]¶end ‖ class << self¶def a¶end¶end ‖ class A¶a¶rescue¶end ‖ class A¶a¶end
+    class a::B¶end ‖ class b::B¶end ‖ class self::B¶end
 ";
 /// `§` stands for a statement. The first three also take definitions.
 const PLACES: &[&str] = &[
