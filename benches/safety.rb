@@ -55,10 +55,10 @@ module Bench
 
     def cpu_limit = ((@suite.baseline.seconds * CPU_FACTOR) + 5).ceil
 
-    def run_plainly(limit)
+    def run_plainly(limit, **variables)
       log = @suite.cached("mutant.tsv")
       File.write(log, "")
-      status = @suite.run(@suite.probe(log), @suite.command, "mutant.out",
+      status = @suite.run(@suite.probe(log, **variables), @suite.command, "mutant.out",
                           timeout: limit * CLOCK_FACTOR, rlimit_cpu: limit, rlimit_as: MEMORY)
       results = Results.new(log)
       broken = results.broken.uniq
@@ -78,34 +78,39 @@ module Bench
       @verdicts[mutant[:index]] ||= begin
         @suite.map
         selection = Selection.new(with(mutant) { @suite.select }, @suite.baseline.tests)
-        missed = repeatable(mutant, mutant[:failed].reject { |name| selection.runs?(name) })
+        skipped = mutant[:failed].reject { |name| selection.runs?(name) }
+        missed = confirmed(mutant, skipped)
         missed << "(loading)" if mutant[:broken].any? && mutant[:broken].none? { |file| selection.loads?(file) }
         warn "MISSED by mutant #{mutant[:index]}: #{missed.size}" if missed.any?
-        @suite.append(@verdicts_name, { index: mutant[:index], missed:, selected: selection.tests.size,
-                                        everything: selection.everything })
+        @suite.append(@verdicts_name, { index: mutant[:index], missed:, bystanders: skipped - missed,
+                                        selected: selection.tests.size, everything: selection.everything })
       end
     end
 
-    # A flaky test can fail beside any mutant, so a miss counts only if the test fails in a second plain run too.
-    def repeatable(mutant, names)
-      return names if names.empty?
+    # A failing test can leave state that breaks later ones, and a flaky one can fail beside any mutant. So a skipped
+    # test is a miss if it fails again in a run that omits the failing tests which were selected, and else a bystander.
+    def confirmed(mutant, skipped)
+      return skipped if skipped.empty?
 
-      limit = cpu_limit
-      path = @suite.once("again-#{@seed}-#{mutant[:index]}.json") do |file|
-        File.write(file, JSON.generate(with(mutant) { run_plainly(limit) }[:failed]))
+      omitted = (mutant[:failed] - skipped).join("\n")
+      path = @suite.once("again-#{@seed}-#{mutant[:index]}-#{Digest::SHA256.hexdigest(omitted)[0, 8]}.json") do |file|
+        File.write(list = @suite.cached("omitted.txt"), omitted)
+        limit = cpu_limit
+        File.write(file, JSON.generate(with(mutant) { run_plainly(limit, BENCH_OMIT: list) }[:failed]))
       end
-      names & JSON.parse(File.read(path))
+      skipped & JSON.parse(File.read(path))
     end
 
     # The peer loads every test file and runs new tests, so it can miss only tests that it has recorded.
-    def peer_missed(mutant)
-      repeatable(mutant, (mutant[:failed] & @suite.peer.tests.keys) - @suite.peer.affected_by([mutant[:path]]))
+    def peer_verdict(mutant)
+      skipped = (mutant[:failed] & @suite.peer.tests.keys) - @suite.peer.affected_by([mutant[:path]])
+      confirmed(mutant, skipped).then { |missed| { missed:, bystanders: skipped - missed } }
     end
 
     def report
       groups = killers.group_by { |mutant| mutant[:kind] }.sort << ["all", killers]
-      Table.print(["Kind", "Killing mutants", "Break loading", "Failing tests", "Tests selected", "Skipped by tia",
-                   "Skipped by the peer"], groups.map { |kind, mutants| [kind, *row(mutants)] })
+      Table.print(["Kind", "Killing mutants", "Break loading", "Failing tests", "Tests selected", "Missed by tia",
+                   "Missed by the peer"], groups.map { |kind, mutants| [kind, *row(mutants)] })
       puts "#{@mutants.size - killers.size} more mutants broke no test."
       killers.each do |mutant|
         missed = verdict(mutant)[:missed]
@@ -119,10 +124,13 @@ module Bench
     def row(mutants)
       share = mutants.sum { verdict(_1)[:selected] }.fdiv(mutants.size * @suite.baseline.tests.size)
       [mutants.size, mutants.count { _1[:broken].any? }, mutants.sum { _1[:failed].size }, Table.percent(share),
-       misses(mutants.map { verdict(_1)[:missed] }), @suite.peer ? misses(mutants.map { peer_missed(_1) }) : "-"]
+       misses(mutants.map { verdict(_1) }), @suite.peer ? misses(mutants.map { peer_verdict(_1) }) : "-"]
     end
 
-    def misses(lists) = "#{lists.sum(&:size)} in #{lists.count(&:any?)} mutants"
+    def misses(verdicts)
+      missed, bystanders = %i[missed bystanders].map { |key| verdicts.map { _1[key] } }
+      "#{missed.sum(&:size)} in #{missed.count(&:any?)} mutants; #{bystanders.sum(&:size)} bystanders"
+    end
   end
 end
 

@@ -19,6 +19,7 @@ module Bench
 
       def attach(log)
         @log = File.open(log, "ab")
+        @omitted = ENV["BENCH_OMIT"]&.then { |list| File.binread(list).split("\n").to_h { [_1, true] } }
         watch_coverage if ENV["BENCH_COVERAGE"]
         Frameworks.await
         at_exit { broken($!) if $! && !$!.is_a?(SystemExit) && !@started } # rubocop:disable Style/SpecialGlobalVars
@@ -38,9 +39,11 @@ module Bench
 
       def inside? = Thread.current.thread_variable_get(:bench_test)
 
-      # The block runs the test and returns its outcome.
+      # The block runs the test, unless it is omitted, and returns its outcome.
       def test(file, id, contexts = [], &)
         name = "#{relative(file)}[#{id}]"
+        return if @omitted&.key?(clean(name))
+
         Thread.current.thread_variable_set(:bench_test, true)
         write("start", name)
         before = cpu
@@ -63,7 +66,9 @@ module Bench
 
       def relative(path) = path.delete_prefix(ROOT)
 
-      def write(*fields) = @log.syswrite("#{fields.map { _1.to_s.b.tr("\t\n", "  ") }.join("\t")}\n")
+      def clean(field) = field.to_s.b.tr("\t\n", "  ")
+
+      def write(*fields) = @log.syswrite("#{fields.map { clean(_1) }.join("\t")}\n")
 
       def watch_coverage
         require "coverage"

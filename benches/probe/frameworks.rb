@@ -41,7 +41,7 @@ module Bench
         return yield if Probe.inside?
 
         groups = example_group.parent_groups
-        result = nil
+        result = true
         Probe.test(groups.last.metadata[:absolute_file_path], metadata[:scoped_id], groups) do
           result = yield
           execution_result.status
@@ -73,7 +73,7 @@ module Bench
 
           result.passed? ? :passed : :failed
         end
-        result
+        result || Minitest::Result.from(tap { self.time = 0 })
       end
 
       private

@@ -6,7 +6,7 @@ module Bench
   # Draws seeded mutants: a kind in turn, then a file, then an edit.
   class Mutator
     TURNS = ["method body", "constant", "class body", "added method", "removed method", "data file", "method body",
-             "added constant", "class body", "added method", "method body", "top level"].freeze
+             "added constant", "class body", "added method", "method body", "top level", "parameters"].freeze
     SOURCE = "{app,lib}/**/*.rb"
     DATA = "{app,config,lib,spec,test}/**/*.{yml,yaml,json,erb,po}"
 

@@ -16,6 +16,9 @@ module Bench
               any?: "none?", all?: "none?", select: "reject", reject: "select", first: "last", last: "first" }.freeze
     # What Ruby and test frameworks call without the project naming it.
     PROTOCOL = %i[to_s inspect == hash dup freeze nil? is_a? respond_to? to_ary to_str to_hash initialize].freeze
+    # Stands for a class in `definitions`, to hold the names that code asks about.
+    ASKED = :"(asked)"
+    QUESTIONS = %i[respond_to? method_defined? try].freeze
     SCOPES = [Prism::ClassNode, Prism::ModuleNode, Prism::SingletonClassNode].freeze
 
     attr_reader :edits, :definitions
@@ -38,8 +41,9 @@ module Bench
     def additions
       @scopes.flat_map do |scope|
         own = definitions[scope.name]
-        names = (inherited_names(scope) | called_names(scope) | PROTOCOL.sample(2, random: Random.new(own.size))) - own
-        names.map { |name| append(scope, "def #{name}(*, **) = nil") }
+        others = [PROTOCOL, @methods_of.call(ASKED)].flat_map { _1.sample(3, random: Random.new(own.size)) }
+        names = (inherited_names(scope) | called_names(scope) | others) - own
+        names.product(%w[public private]).map { |name, access| append(scope, "#{access} def #{name}(*, **) = nil") }
       end
     end
 
@@ -71,9 +75,22 @@ module Bench
       @exercised << ran?(node)
       return unless ran?(node)
 
+      definitions[ASKED].concat(asked_names(node))
       edits["removed method"] << Edit.at(node.location, "")
       edits["class body"] << append(scope, "private :#{node.name}") if scope && !node.receiver
+      parameters(node)
       method_body(node)
+    end
+
+    def parameters(node)
+      required = node.parameters&.requireds.to_a.grep(Prism::RequiredParameterNode).last
+      texts = required ? ["#{required.name}, mutant", "#{required.name} = nil", "*#{required.name}"] : []
+      edits["parameters"].concat(texts.map { |text| Edit.at(required.location, text) })
+    end
+
+    def asked_names(node)
+      questions = descendants(node).grep(Prism::CallNode).select { QUESTIONS.include?(_1.name) }
+      questions.map { _1.arguments&.arguments&.first }.grep(Prism::SymbolNode).map { _1.unescaped.to_sym }
     end
 
     def method_body(node)

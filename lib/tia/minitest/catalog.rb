@@ -46,8 +46,7 @@ module Tia
       def list(classes)
         known, unknown = classes.partition { |klass| @entries.key?(klass) }
         tests = known.flat_map { |klass| klass.runnable_methods.map { |name| find(klass, name) } }.group_by(&:file)
-        surely = @by_file.keys.select { |file| SURELY_TEST_FILE.match?(file.b) }
-        files = (tests.keys | surely) - unknown.flat_map { |klass| files_of(klass) }
+        files = (tests.keys | test_files_with_classes) - unknown.flat_map { |klass| files_of(klass) }
         files |= loaded_test_files if unknown.all? { |klass| klass.runnable_methods.empty? }
         files.each { |file| Recorder.list(file, tests.fetch(file, []).map(&:id).sort) }
       end
@@ -59,6 +58,8 @@ module Tia
         folder = "#{Recorder.root}/test/".b
         $LOADED_FEATURES.select { |file| file.end_with?("_test.rb") && file.b.start_with?(folder) }
       end
+
+      def test_files_with_classes = @by_file.keys.select { |file| SURELY_TEST_FILE.match?(file.b) }
 
       def current_file
         files = Adapter.loading_files
