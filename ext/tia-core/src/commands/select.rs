@@ -14,12 +14,10 @@ use crate::{
     select::{
         Judged, Selection, Selector,
         explain::title,
+        plan::{self, Basis, File, Plan, Skips, Test},
         selection::NEW,
-        tally::{
-            audit,
-            plan::{self, Basis, File, Plan, Skips, Test},
-            split::{self, Shard, Share},
-        },
+        split::{self, Shard, Share},
+        tally::audit,
     },
 };
 

@@ -14,13 +14,9 @@ use crate::{
     map::layer::Outcome,
     select::{
         Selection, Selector,
-        tally::{
-            self, Tally,
-            audit::Audit,
-            events::Event,
-            plan::{self, Basis, Orders},
-            split::{self, Share},
-        },
+        plan::{self, Basis, Orders},
+        split::{self, Share},
+        tally::{self, Tally, audit::Audit, events::Event},
     },
     tree::git,
 };

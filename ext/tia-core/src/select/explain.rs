@@ -22,7 +22,7 @@ impl Selector<'_> {
     /// `target` is a test file, a test as `tia select --format ids` prints it, part of a test's name, or any file.
     pub fn explain(mut self, target: &str) -> Result<String> {
         let (mut layers, warnings) = self.judge();
-        super::tally::plan::force(self.project, &mut layers, false);
+        super::plan::force(self.project, &mut layers, false);
         layers.iter_mut().for_each(Judged::read_titles);
         let selection = Selection::new(self.project, self.tree, &layers, warnings);
         let (written, id) = target.strip_suffix(']').and_then(|rest| rest.split_once('[')).unwrap_or((target, ""));

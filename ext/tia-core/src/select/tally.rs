@@ -1,11 +1,8 @@
-//! Counts a run's work: its [`plan`] and [`split`] beforehand, its [`events`] and closing line meanwhile, and the
-//! history of [`runs`] and [`audit`]s afterwards.
+//! Counts a run's work: its [`events`] and closing line, and the history of [`runs`] and [`audit`]s afterwards.
 
 pub mod audit;
 pub mod events;
-pub mod plan;
 pub mod runs;
-pub mod split;
 
 use rustc_hash::FxHashSet;
 

@@ -16,7 +16,7 @@ use tia_core::{
     },
     select::{
         Selector,
-        tally::split::{Shard, Share},
+        split::{Shard, Share},
     },
     tree::{Tree, observe::Observer},
 };

@@ -14,7 +14,7 @@ use crate::{
     },
     path,
     project::Project,
-    select::{Cause, Judged, Selection, Selector, changes::is_inert, selection::TestState, tally::plan},
+    select::{Cause, Judged, Selection, Selector, changes::is_inert, plan, selection::TestState},
     source::catalog::Catalog,
     tree::{IGNORED, Tree},
 };

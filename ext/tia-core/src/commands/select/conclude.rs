@@ -11,10 +11,13 @@ use crate::{
     map::layer::Outcome,
     path,
     project::Project,
-    select::tally::{
-        count, duration,
-        events::{self, Ended, Event, Started},
-        label, plain, split, titled,
+    select::{
+        split,
+        tally::{
+            count, duration,
+            events::{self, Ended, Event, Started},
+            label, plain, titled,
+        },
     },
 };
 

@@ -16,12 +16,9 @@ use crate::{
     project::Project,
     select::{
         Selection, Selector,
-        tally::{
-            count,
-            plan::{self, Plan},
-            runs,
-            split::{self, Shard, Share, Weights},
-        },
+        plan::{self, Plan},
+        split::{self, Shard, Share, Weights},
+        tally::{count, runs},
     },
 };
 

@@ -16,11 +16,8 @@ use crate::{
     select::{
         Judged,
         explain::title,
-        tally::{
-            events::Ended,
-            runs,
-            split::{self, Weights},
-        },
+        split::{self, Weights},
+        tally::{events::Ended, runs},
     },
 };
 

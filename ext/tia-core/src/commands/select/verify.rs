@@ -10,10 +10,10 @@ use crate::{
     map::layer::{Layer, Outcome, Section},
     path,
     project::Project,
-    select::tally::{
-        label, plain,
+    select::{
         plan::{Basis, Plan, environment_digest},
         split,
+        tally::{label, plain},
     },
 };
 

@@ -8,11 +8,10 @@ use std::{
 use crate::{
     error::{Result, at},
     project::Project,
-    select::tally::{
-        events::Sender,
+    select::{
         plan::Plan,
-        runs,
         split::{Shard, Share},
+        tally::{events::Sender, runs},
     },
 };
 

@@ -8,12 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::{
     count, duration, label,
     runs::{self, Saving},
-    split::total,
 };
 use crate::{
     error::Result,
     map::{layer::Outcome, store::Store},
-    select::{Judged, Selection},
+    select::{Judged, Selection, split::total},
 };
 
 pub const KIND: &str = "audit";

@@ -10,7 +10,8 @@ use std::{
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::{audit, split::Shard};
+use super::audit;
+use crate::select::split::Shard;
 use crate::{
     digest,
     error::Result,

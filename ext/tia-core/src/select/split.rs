@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::runs;
+use super::tally::runs;
 use crate::{
     digest,
     error::{Error, Result},
