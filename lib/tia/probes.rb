@@ -86,8 +86,10 @@ module Tia
                    instance_method: %i[instance_method public_instance_method],
                    instance_methods: %i[instance_methods public_instance_methods protected_instance_methods],
                    private_instance_methods: %i[private_instance_methods]
-        on Kernel, method: %i[method public_method singleton_method], private_methods: %i[private_methods],
-                   methods: %i[methods public_methods protected_methods singleton_methods]
+        on Kernel, methods: %i[methods public_methods protected_methods singleton_methods],
+                   private_methods: %i[private_methods]
+        [Method, UnboundMethod].each { |owner| on owner, parameters: %i[arity parameters curry to_proc inspect to_s] }
+        [Module, Class, Refinement].each { |owner| on owner, copy_methods: %i[initialize_copy import_methods] }
       end
     end
   end

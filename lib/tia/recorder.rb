@@ -5,7 +5,9 @@ module Tia
   module Recorder
     STREAM = $stderr
     MODES = %w[record select audit off].freeze
-    private_constant :STREAM, :MODES
+    HANDLE_INTERRUPT = Thread.method(:handle_interrupt)
+    DEFERRED = { Object => :never }.compare_by_identity.freeze
+    private_constant :STREAM, :MODES, :HANDLE_INTERRUPT, :DEFERRED
 
     class << self
       # The project's root, once attached.
@@ -80,29 +82,33 @@ module Tia
 
         guard { survey(:finish) if Native.has_results }
         Native.finish.each { |line| tell(line) }
-        [Tracing, Refusals, Integrations].each(&:stop) if Native.state == :off
+        [Tracing, Integrations].each(&:stop) if Native.state == :off
         failure = Native.failure
         tell("#{failure}; nothing was recorded or skipped from there on") if failure
       end
 
+      # A timeout from another thread must wait, or it would be taken for an error of ours and lost.
       def guard
-        yield if @root
-      rescue StandardError, ScriptError => e
-        Native.fail("internal error: #{e.class}: #{e.message}")
-        nil
+        return unless @root
+
+        HANDLE_INTERRUPT.call(DEFERRED) do
+          yield
+        rescue StandardError, ScriptError => e
+          Native.fail("internal error: #{e.class}: #{e.message}")
+          nil
+        end
       end
 
       private
 
       def start
         %w[native environment integrations probes].each { |name| require_relative name }
-        %w[foreign refusals threads tracing].each { |name| require_relative "recorder/#{name}" }
+        %w[foreign threads tracing].each { |name| require_relative "recorder/#{name}" }
         @root = Native.attach(Environment.describe)
         early = runner_follows?
         at_exit { early && !@started && recording? ? @late = true : finish }
         guard do
           Probes.install
-          Refusals.start
           Tracing.start
           Integrations.start
         end

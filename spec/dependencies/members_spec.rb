@@ -18,6 +18,7 @@ RSpec.describe "dependencies on the set of a module's methods" do
     rows = adding({ responds: "IT.new.respond_to?(:NAME)", built_string: "IT.new.respond_to?(SPELT, true)",
                     built_symbol: "IT.new.respond_to?((SPELT).to_sym); GC.start", calls: "IT.new.NAME rescue nil",
                     sends: "IT.new.send(SPELT) rescue nil", defined: "defined?(IT.new.NAME)",
+                    defined_bare: "defined? IT.new().NAME",
                     defined_on_self: "IT.new.instance_eval { defined?(NAME) }",
                     defined_in_string: "eval('defined?(IT.new.' + SPELT + ')')",
                     takes: "IT.new.method(SPELT) rescue nil", unbound: "IT.instance_method(:NAME) rescue nil",
@@ -40,10 +41,25 @@ RSpec.describe "dependencies on the set of a module's methods" do
       supers: ["", "def NAME = 1", "Class.new(IT) { def NAME = defined?(super) }.new.NAME"],
       hooked: ["extend Hook", "extend Hook\nprivate def NAME = 1", ""],
       singleton: ["", "def self.name = 'x'", "IT.name"],
+      class_accessor: ["attr_reader :NAME", "class << self; attr_reader :NAME; end", "IT.new.NAME"],
+      own_macro: ["extend Fields\nattr_reader :one", "extend Fields\nattr_reader :one, :NAME", ""],
+      crossing: ["attr_reader :one, :NAME\ndefine_method(:NAME) { 1 }",
+                 "attr_reader :one\ndefine_method(:NAME) { 1 }\nattr_reader :NAME", ""],
+      copied: ["", "def NAME = 1", "IT.dup.instance_methods"],
+      guessed: ["private if true", "private if true\ndef NAME = 1", "IT.private_instance_methods"],
       private_list: ["", "private def NAME = 1", "IT.new.private_methods"]
     }
-    prelude = "module Mixin\n  attr_reader :kept\n  def helps = 1\nend\nmodule Hook\n  def method_added(_) = nil\nend\n"
-    expect(selected_of(rows, prelude)).to match_array(rows.keys)
+    expect(selected_of(rows, <<~RUBY)).to match_array(rows.keys)
+      module Mixin; attr_reader :kept; def helps = 1; end
+      module Hook; def method_added(_) = nil; end
+      module Fields; def attr_reader(*) = super; end
+    RUBY
+  end
+
+  it "selects the callers of the class method that a new one hides" do
+    write "lib/format.rb" => "class Format\n  def self.flavour = :none\n  def self.register = nil\nend\n"
+    write_suite %(require "format"\nclass Csv < Format\nend\nCsv.register\n), { asks: "Csv.flavour" }
+    expect(selected_after_edit("< Format\n", "< Format\n  def self.flavour = :csv\n")).to eq(%w[asks])
   end
 
   it "selects the users of a module that comes to hide a method of what it extends" do
@@ -86,6 +102,24 @@ RSpec.describe "dependencies on the set of a module's methods" do
       end
     RUBY
     expect(selected_after_edit("int 1", "int 2")).to eq(%w[matches])
+  end
+
+  it "lets a timeout through its hooks, and keeps no object alive" do
+    write_suite "require 'timeout'\nrequire 'pathname'\n", {
+      times_out: <<~RUBY,
+        5.times do
+          work = -> { begin; nil.none; rescue NameError; method(:p).arity; end; File.open(Pathname(__FILE__)).close; eval("1") }
+          expect { Timeout.timeout(0.01, Timeout::Error) { 100_000.times { work.call } } }.to raise_error(Timeout::Error)
+        end
+      RUBY
+      collects: <<~RUBY
+        kept = ObjectSpace::WeakMap.new
+        Thread.new { kept[Object.new.tap { |object| def object.own = 1 }] = 1 }.join
+        GC.start
+        expect(kept.size).to eq(0)
+      RUBY
+    }
+    expect(record.err).not_to include("internal error")
   end
 
   it "trusts no absence once the heap has been compacted" do

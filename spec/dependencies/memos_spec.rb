@@ -14,6 +14,8 @@ RSpec.describe "memos" do
     constant: "def self.get = self::V; def self.const_missing(name) = const_set(name, Source.value)",
     evaluated: "class_eval 'def self.get = @v ||= Source.value', __FILE__, __LINE__",
     fetching: "C = {}; def self.get = [1].map { |key| C.fetch(key) { C[key] = Source.value } }",
+    flagged: "C = {}; def self.get; miss = nil; v = C.fetch(1) { miss = C.clear }; miss ? C[1] = Source.value : v; end",
+    passing: "CACHE = {}; def self.get = keep { Source.value }; def self.keep(&b) = CACHE[1] = CACHE.fetch(1, &b)",
     storing: "class Table < Hash; def [](key) = super || store(key, Source.value); end
               T = Table.new; def self.get = T[1]"
   }

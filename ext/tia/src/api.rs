@@ -10,10 +10,7 @@ use serde_json::json;
 use tia_core::{
     commands,
     config::Granularity,
-    map::{
-        key::{Key, Kind},
-        sighting::Sighting,
-    },
+    map::key::{Key, Kind},
     project::Project,
     record::{
         Recorder,
@@ -23,7 +20,7 @@ use tia_core::{
 };
 
 use crate::{
-    bytecode,
+    bytecode, entries,
     hooks::{self, memo_tracer},
     jit::enable_on_new_code,
     methods, processes, rails,
@@ -71,7 +68,6 @@ pub fn define(native: RModule) -> Result<(), Error> {
         depend / 1,
         link / 2,
         declare / 1,
-        refused / 2,
         scan_source / 1
     );
     rails::define(native)
@@ -106,6 +102,7 @@ fn attach(ruby: &Ruby, runtime: Value) -> Result<Value, Error> {
     vm::set_variable("TIA_ROOT", recorder.project.root.as_os_str());
     vm::watch_compaction(ruby);
     session::start(recorder);
+    entries::start();
     hooks::trace_allocations();
     methods::start(ruby);
     to_ruby(ruby, &json!(root))
@@ -234,13 +231,6 @@ fn evaluated(path: Value, code: RArray) -> Option<(Option<Value>, Option<Value>,
         traced.then(|| hooks::eval_tracer(node)),
         (traced && memoises).then(|| memo_tracer(hooks::EVALUATED, node, false)),
     ))
-}
-
-/// A call to this method failed for its arguments, or else because there is none.
-fn refused(name: Value, arguments: bool) {
-    let Some(name) = values::text(name) else { return };
-    let sighting = if arguments { Sighting::Parameters(&name) } else { Sighting::Name(&name) };
-    session::on_event(|session| session.recorder.sight(sighting));
 }
 
 fn scan_source(source: Value) {

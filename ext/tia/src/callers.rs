@@ -7,6 +7,7 @@ use crate::vm::{self, Frame};
 
 /// These look at files only to find code or to keep their own books.
 const BOOKKEEPERS: &[&str] = &["/zeitwerk/", "/bootsnap/", "/example_status_persister.rb", "/simplecov", "/lib/tia/"];
+const RUNNERS: &[&str] = &["/lib/minitest.rb", "/lib/tia/minitest/"];
 const LOADERS: &[&str] = &["/zeitwerk/", "/bootsnap/", "/lib/tia/"];
 
 #[derive(Default)]
@@ -107,6 +108,10 @@ impl Callers {
 
     pub fn has_project(&self) -> bool {
         vm::find_frame(|frame| self.is_ours(frame).then_some(())).is_some()
+    }
+
+    pub fn is_runner(&self) -> bool {
+        self.is_library(RUNNERS)
     }
 
     pub fn is_loader(&self) -> bool {

@@ -1,4 +1,4 @@
-//! Reads the VM's method entries and new symbols.
+//! Reads the traces that method lookups leave in the VM: method entries, new symbols and errors.
 //!
 //! The layout of an entry is in no public header. Only words inside the object's own slot are read, and nothing is
 //! believed until [`is_legible`] has seen a known miss come out right.
@@ -42,6 +42,38 @@ pub enum Entry<'a> {
 /// An object is blank when its allocation is reported, so it waits here, safe from the collector, until the next.
 static NEWEST: AtomicUsize = AtomicUsize::new(0);
 
+/// The address of the class of backtraces, which Ruby pins.
+static BACKTRACE: AtomicUsize = AtomicUsize::new(0);
+/// The hidden variable in which a NameError has its name.
+static NAME: AtomicUsize = AtomicUsize::new(0);
+
+/// Before the allocation hook is on.
+pub fn start() {
+    // SAFETY: the cell is static and holds a value or zero. The constant exists in every Ruby.
+    unsafe {
+        rb_sys::rb_gc_register_address(NEWEST.as_ptr().cast());
+        BACKTRACE.store(rb_sys::rb_path2class(c"Thread::Backtrace".as_ptr()) as usize, Relaxed);
+        NAME.store(rb_sys::rb_intern(c"name".as_ptr()) as usize, Relaxed);
+    }
+}
+
+#[inline]
+pub fn is_backtrace(object: Object) -> bool {
+    object.class().is_some_and(|class| class.address() == BACKTRACE.load(Relaxed))
+}
+
+/// What a NameError says was not found. Asking the error would let interrupts in.
+pub fn missing_name<'a>(error: Object) -> Option<&'a str> {
+    let error = error.address() as VALUE;
+    // SAFETY: it is an exception, and none of these calls runs Ruby code.
+    unsafe {
+        let is_name_error = rb_sys::rb_obj_is_kind_of(error, rb_sys::rb_eNameError) == rb_sys::Qtrue as VALUE;
+        let name = is_name_error.then(|| rb_sys::rb_attr_get(error, NAME.load(Relaxed) as ID))?;
+        let text = if rb_sys::RB_SYMBOL_P(name) { rb_sys::rb_sym2str(name) } else { name };
+        str::from_utf8(Object::new(text).bytes()?).ok()
+    }
+}
+
 impl Name {
     pub fn text<'a>(self) -> Option<&'a str> {
         // SAFETY: Ruby answers `false` for an id that has no name.
@@ -84,10 +116,8 @@ pub fn read<'a>(object: Object) -> Option<Entry<'a>> {
 /// Whether this Ruby lays entries out as expected. The allocation hook must be on, and must keep what it is given.
 pub fn is_legible(ruby: &Ruby) -> bool {
     let name = ruby.intern("__tia_never_defined__").as_raw();
-    // SAFETY: the cell is static and holds a value or zero. `nil` answers without running Ruby code, and what the hook
-    // kept is at least five words long.
+    // SAFETY: the lookup runs no Ruby code, and what the hook kept is at least five words long.
     unsafe {
-        rb_sys::rb_gc_register_address(NEWEST.as_ptr().cast());
         rb_sys::rb_method_boundp(rb_sys::rb_cNilClass, name, 0);
         let newest = Object::new(NEWEST.load(Relaxed) as VALUE);
         newest.flags() & vm::TAG == METHOD_ENTRY && {
@@ -102,13 +132,11 @@ pub fn live<'a>() -> impl Iterator<Item = Entry<'a>> {
     vm::find_objects(is_entry).into_iter().filter_map(read)
 }
 
-/// The classes whose hooks for new methods are still Ruby's own.
-pub fn with_idle_hooks(ruby: &Ruby) -> Vec<Object> {
+/// The hook's owner, if it is still Ruby's own.
+pub fn idle_owner(ruby: &Ruby, hook: &str) -> Option<Object> {
     // SAFETY: these globals are classes, and never change.
-    let hooks = unsafe { [(rb_sys::rb_cModule, "method_added"), (rb_sys::rb_cBasicObject, "singleton_method_added")] };
-    // SAFETY: as above.
-    let idle = |(class, hook)| unsafe {
-        (rb_sys::rb_method_basic_definition_p(class, ruby.intern(hook).as_raw()) != 0).then(|| Object::new(class))
-    };
-    hooks.into_iter().filter_map(idle).collect()
+    unsafe {
+        let owner = if hook.starts_with("singleton_") { rb_sys::rb_cBasicObject } else { rb_sys::rb_cModule };
+        (rb_sys::rb_method_basic_definition_p(owner, ruby.intern(hook).as_raw()) != 0).then(|| Object::new(owner))
+    }
 }

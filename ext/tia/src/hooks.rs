@@ -4,13 +4,13 @@ use std::ffi::c_void;
 
 use magnus::{Value, rb_sys::FromRawValue};
 use rb_sys::{
-    RUBY_EVENT_B_CALL, RUBY_EVENT_B_RETURN, RUBY_EVENT_CALL, RUBY_EVENT_LINE, RUBY_EVENT_RETURN,
-    RUBY_INTERNAL_EVENT_NEWOBJ, VALUE, rb_event_hook_flag_t, rb_trace_arg_t,
+    RUBY_EVENT_B_CALL, RUBY_EVENT_B_RETURN, RUBY_EVENT_CALL, RUBY_EVENT_LINE, RUBY_EVENT_RAISE, RUBY_EVENT_RETURN,
+    RUBY_INTERNAL_EVENT_GC_START, RUBY_INTERNAL_EVENT_NEWOBJ, VALUE, rb_event_hook_flag_t, rb_trace_arg_t,
 };
 use tia_core::{config::Granularity, map::key::Node, record::Site};
 
 use crate::{
-    entries,
+    entries, methods,
     session::{self, Session},
     vm::{self, Object, Sort},
 };
@@ -201,6 +201,10 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
     }
     match object.sort() {
         Sort::Module => session::on_event(|session| session.classes.module_born(object)),
+        // A call that fails for its arguments is on the stack only while its backtrace is made.
+        Sort::Instance if entries::is_backtrace(object) => {
+            session::on_event(|session| methods::raised(&mut session.recorder))
+        }
         Sort::Instance => session::on_event(|Session { recorder, classes, callers, .. }| {
             if let Some(class) = classes.of(object, recorder) {
                 let site = callers.site();
@@ -212,6 +216,19 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
         }),
         Sort::Hidden | Sort::Inclusion => None,
     };
+}
+
+/// The newest entry must not keep its owner from being collected.
+unsafe extern "C" fn on_collection(_: VALUE, _: *mut rb_trace_arg_t) {
+    session::on_event(|session| session.classes.methods.born(None, &mut session.recorder));
+}
+
+unsafe extern "C" fn on_raise(_: VALUE, event: *mut rb_trace_arg_t) {
+    // SAFETY: the event is live, and is a raise.
+    let error = unsafe { Object::new(rb_sys::rb_tracearg_raised_exception(event)) };
+    if let Some(name) = entries::missing_name(error) {
+        session::on_event(|session| session.recorder.sight_symbol(name));
+    }
 }
 
 pub fn add(hook: RawHook, events: u32) {
@@ -227,6 +244,8 @@ pub fn remove(hook: RawHook) {
 
 pub fn trace_allocations() {
     add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
+    add(on_collection, RUBY_INTERNAL_EVENT_GC_START);
+    add(on_raise, RUBY_EVENT_RAISE);
 }
 
 pub fn trace_files() {
@@ -235,6 +254,5 @@ pub fn trace_files() {
 
 pub fn stop() {
     session::stop_watching();
-    remove(on_allocation);
-    remove(on_line);
+    [on_allocation, on_collection, on_raise, on_line].into_iter().for_each(remove);
 }

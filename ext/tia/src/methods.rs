@@ -7,8 +7,8 @@ use magnus::Ruby;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tia_core::{
     map::sighting::Sighting,
-    record::{Recorder, code::Ancestry},
-    source::members::METHOD_HOOKS,
+    record::Recorder,
+    source::members::{ACCESSORS, METHOD_HOOKS},
 };
 
 use crate::{
@@ -25,15 +25,27 @@ pub struct Methods {
     related: FxHashSet<usize>,
     /// The methods of the others, which may yet become so.
     waiting: FxHashMap<usize, Vec<Name>>,
-    /// The modules that have one of the hooks.
-    hooked: FxHashSet<usize>,
+    /// The modules that have one of the hooks, each with whether that one hears of singleton methods.
+    hooked: FxHashSet<(usize, bool)>,
     /// The definitions of Ruby's own hooks, which do nothing.
     idle: Vec<usize>,
 }
 
+/// What a module can override to hear of its new methods.
+fn hooks() -> impl Iterator<Item = &'static str> {
+    METHOD_HOOKS.into_iter().chain(ACCESSORS.map(|accessor| accessor.0))
+}
+
+/// An error is being raised, perhaps because the method on top of the stack refuses its arguments.
+pub fn raised(recorder: &mut Recorder) {
+    let name = vm::top_frame().and_then(|frame| str::from_utf8(frame.base_label()).ok());
+    name.into_iter().for_each(|name| recorder.sight(Sighting::Parameters(name)));
+}
+
 /// The allocation hook must be on.
 pub fn start(ruby: &Ruby) {
-    let (legible, idle) = (entries::is_legible(ruby), entries::with_idle_hooks(ruby));
+    let legible = entries::is_legible(ruby);
+    let idle: Vec<_> = hooks().filter_map(|hook| Some((entries::idle_owner(ruby, hook)?, hook))).collect();
     session::on_event(|Session { classes, recorder, .. }| {
         let methods = &mut classes.methods;
         if !legible {
@@ -42,8 +54,7 @@ pub fn start(ruby: &Ruby) {
         methods.watching = true;
         for entry in entries::live() {
             if let Entry::Method { owner, name, definition } = entry
-                && idle.contains(&owner)
-                && name.text().is_some_and(|name| METHOD_HOOKS.contains(&name))
+                && name.text().is_some_and(|name| idle.contains(&(owner, name)))
             {
                 methods.idle.push(definition);
             }
@@ -85,20 +96,24 @@ impl Methods {
     fn define(&mut self, owner: Object, name: Name, definition: usize, recorder: &mut Recorder) {
         let Some(text) = name.text() else { return };
         let is_related = self.related.contains(&owner.address());
-        let is_hook = METHOD_HOOKS.contains(&text) && !self.idle.contains(&definition);
+        let is_hook = hooks().any(|hook| hook == text) && !self.idle.contains(&definition);
         // It is too late to tell which modules the hook hears of.
-        if is_hook && self.hooked.insert(owner.address()) && is_related {
+        if is_hook && self.hooked.insert((owner.address(), text.starts_with("singleton_"))) && is_related {
             recorder.sight(Sighting::Blind);
         }
         match is_related {
-            true => recorder.sight_definition(owner.module_name(), text),
+            true => sight_definition(owner, text, recorder),
             false => self.waiting.entry(owner.address()).or_default().push(name),
         }
     }
 
     pub fn module_born(&mut self, module: Object) {
         let address = module.address();
-        let _ = (self.related.remove(&address), self.waiting.remove(&address), self.hooked.remove(&address));
+        self.related.remove(&address);
+        self.waiting.remove(&address);
+        for singleton in [false, true] {
+            self.hooked.remove(&(address, singleton));
+        }
     }
 
     /// `receiver` has something to do with the project.
@@ -120,7 +135,7 @@ impl Methods {
             self.check_hooks(owner, recorder);
             if self.related.insert(owner.address()) {
                 let names = self.waiting.remove(&owner.address()).into_iter().flatten().filter_map(Name::text);
-                names.for_each(|name| recorder.sight_definition(owner.module_name(), name));
+                names.for_each(|name| sight_definition(owner, name, recorder));
             }
         }
     }
@@ -131,10 +146,15 @@ impl Methods {
 
     fn check_hooks(&self, module: Object, recorder: &mut Recorder) {
         let Some(name) = module.module_name().filter(|name| recorder.defines(name)) else { return };
-        let mut extensions = module.class().into_iter().flat_map(Object::owners);
-        if extensions.any(|owner| self.hooked.contains(&owner.address())) {
-            let both = Ancestry { singleton: true, classes: vec![name], mixins: vec![name] };
-            [false, true].into_iter().for_each(|private| recorder.sight_listing(&both, private));
+        for owner in module.class().into_iter().flat_map(Object::owners) {
+            for singleton in [false, true].into_iter().filter(|&half| self.hooked.contains(&(owner.address(), half))) {
+                recorder.sight(Sighting::Hooked { module: name, singleton });
+            }
         }
     }
+}
+
+fn sight_definition(owner: Object, name: &str, recorder: &mut Recorder) {
+    let attached = owner.attached();
+    recorder.sight_definition(attached.unwrap_or(owner).module_name(), name, attached.is_some());
 }

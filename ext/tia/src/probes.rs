@@ -1,8 +1,11 @@
 //! What a call to a probed method means for the recorder. `lib/tia/probes.rb` says which methods are probed.
 
-use std::path::{Path, PathBuf};
+use std::{
+    cell::Cell,
+    path::{Path, PathBuf},
+};
 
-use magnus::{Integer, RArray, Ruby, Value, prelude::*};
+use magnus::{Error, Integer, RArray, Ruby, Value};
 use serde::Deserialize;
 use tia_core::{
     map::key::{Key, Kind},
@@ -56,10 +59,12 @@ pub enum Probe {
     InstanceMethod,
     InstanceMethods,
     PrivateInstanceMethods,
-    /// Takes one of the receiver's methods as an object.
-    Method,
     Methods,
     PrivateMethods,
+    /// The receiver is a method.
+    Parameters,
+    /// The methods of every argument are copied.
+    CopyMethods,
     Include,
     Extend,
     Spawn,
@@ -82,11 +87,21 @@ pub struct Call<'a> {
     pub ruby: &'a Ruby,
     pub receiver: Value,
     pub arguments: &'a [Value],
+    /// What a call into Ruby raised. It may be a timeout or a signal, so it must reach the program.
+    pub error: Cell<Option<Error>>,
 }
 
 impl Call<'_> {
+    pub fn keep_error<T>(&self, result: Result<T, Error>) -> Option<T> {
+        result.map_err(|error| self.error.set(Some(error))).ok()
+    }
+
+    pub fn path_of(&self, value: Value) -> Option<PathBuf> {
+        self.keep_error(values::try_path(value))?
+    }
+
     fn path(&self, position: usize) -> Option<PathBuf> {
-        values::path(*self.arguments.get(position)?)
+        self.path_of(*self.arguments.get(position)?)
     }
 
     pub fn text(&self, position: usize) -> Option<String> {
@@ -94,7 +109,7 @@ impl Call<'_> {
     }
 
     fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.arguments.iter().filter_map(|&argument| values::path(argument))
+        self.arguments.iter().filter_map(|&argument| self.path_of(argument))
     }
 
     pub fn option(&self, name: &str) -> Option<Value> {
@@ -128,6 +143,8 @@ pub fn before(probe: Probe, call: &Call) {
             reflection::ask_module(probe, call)
         }
         Probe::Methods | Probe::PrivateMethods => reflection::list_methods(call, probe == Probe::PrivateMethods),
+        Probe::Parameters => reflection::ask_parameters(call),
+        Probe::CopyMethods => reflection::copy_methods(call),
         Probe::List => access(Access::List, call.path(0)),
         Probe::Write => access(call.option("mode").map_or(Access::Write, open_access), call.path(0)),
         Probe::Open => access(
@@ -161,7 +178,7 @@ pub fn before(probe: Probe, call: &Call) {
                 session.recorder.depend(&Key::new(Kind::Tree, "enables a TracePoint", 0), site);
             }
         })),
-        Probe::Include | Probe::Extend | Probe::Method => {}
+        Probe::Include | Probe::Extend => {}
     }
 }
 
@@ -169,12 +186,11 @@ pub fn after(probe: Probe, call: &Call, result: Value) {
     match probe {
         Probe::Fork => processes::after_fork(result),
         _ if !session::is_watching() => {}
-        Probe::Spawn | Probe::Popen => processes::after_spawn(result),
+        Probe::Spawn | Probe::Popen => processes::after_spawn(call, result),
         Probe::Include | Probe::Extend => call.arguments.iter().for_each(|&base| {
             mix_in(call, base, probe == Probe::Extend);
             reflection::mix_in(call, base, probe == Probe::Extend);
         }),
-        Probe::Method | Probe::InstanceMethod => reflection::take_method(result),
         _ => {}
     }
 }
@@ -219,10 +235,10 @@ fn fetch(path: &Path) {
 }
 
 fn glob(call: &Call) {
-    let base = call.option("base").and_then(values::path).unwrap_or_default();
+    let base = call.option("base").and_then(|base| call.path_of(base)).unwrap_or_default();
     let patterns = |&argument: &Value| match RArray::from_value(argument) {
-        Some(list) => list.into_iter().filter_map(values::path).collect(),
-        None => Vec::from_iter(values::path(argument)),
+        Some(list) => list.into_iter().filter_map(|pattern| call.path_of(pattern)).collect(),
+        None => Vec::from_iter(call.path_of(argument)),
     };
     for pattern in call.arguments.iter().flat_map(patterns) {
         alternatives(&path::encode(&pattern))
@@ -280,16 +296,15 @@ fn mix_in(call: &Call, base: Value, extends: bool) {
     if session::on_event(|session| session.recorder.defines(&module)) != Some(true) {
         return;
     }
-    let is_singleton = !extends && Object::of(base).is_singleton_class();
-    let attached = is_singleton.then(|| base.funcall::<_, _, Value>("attached_object", ()).ok()).flatten();
+    let attached = Object::of(base).attached().filter(|_| !extends);
     session::on_event(|session| {
-        let ancestry = match attached.or(extends.then_some(base)).map(Object::of) {
+        let ancestry = match attached.or(extends.then(|| Object::of(base))) {
             Some(object) if object.module_name().is_some() => classes::ancestry(object),
             Some(_) => Default::default(),
             None => classes::of_instances(Object::of(base)),
         };
         let is_named = ancestry.singleton || Object::of(base).module_name().is_some();
         session.recorder.mix_in(&module, &if is_named { ancestry } else { Default::default() });
-        session.classes.extended(Object::of(attached.unwrap_or(base)));
+        session.classes.extended(attached.unwrap_or(Object::of(base)));
     });
 }

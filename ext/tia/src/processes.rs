@@ -17,14 +17,14 @@ fn command(call: &Call, popen: bool) -> Option<Command> {
             call.ruby.ary_new_from_values(&call.arguments[first..if popen { first + 1 } else { call.arguments.len() }])
         }
     };
-    let option = |name| {
-        call.option(name).or_else(|| values::option(call.ruby, parts.entry(-1).ok()?, name)).and_then(values::path)
-    };
+    let path_of = |value| call.path_of(value);
+    let option =
+        |name| call.option(name).or_else(|| values::option(call.ruby, parts.entry(-1).ok()?, name)).and_then(path_of);
     // The program may come as a pair of its path and its name.
-    let word = |part: Value| values::path(RArray::from_value(part).map_or(Ok(part), |pair| pair.entry(0)).ok()?);
+    let word = |part: Value| path_of(RArray::from_value(part).map_or(Ok(part), |pair| pair.entry(0)).ok()?);
     let words: Vec<_> = parts.into_iter().filter_map(word).map(|word| tia_core::path::encode(&word)).collect();
     let environment = [call.arguments[0]].into_iter().chain(parts.entry(0)).find_map(RHash::from_value);
-    let path = environment.and_then(|variables| variables.get("PATH")).and_then(values::path);
+    let path = environment.and_then(|variables| variables.get("PATH")).and_then(path_of);
     let command = Command {
         shell: words.len() == 1 && list.is_none(),
         folder: here().join(option("chdir").unwrap_or_default()),
@@ -56,9 +56,9 @@ fn start(command: &Command) {
     });
 }
 
-pub fn after_spawn(result: Value) {
+pub fn after_spawn(call: &Call, result: Value) {
     let pid = match magnus::RFile::from_value(result) {
-        Some(pipe) => pipe.funcall::<_, _, u32>("pid", ()).ok(),
+        Some(pipe) => call.keep_error(pipe.funcall::<_, _, Option<u32>>("pid", ())).flatten(),
         None => Integer::from_value(result).and_then(|pid| pid.to_u32().ok()),
     };
     pid.and_then(|pid| session::on_event(|session| session.recorder.after_spawn(pid)));

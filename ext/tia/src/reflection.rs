@@ -24,6 +24,8 @@ pub fn ask_module(probe: Probe, call: &Call) {
     session::on_event(|session| {
         match (probe, name) {
             (_, Some(name)) => session.recorder.sight(Sighting::Name(&name)),
+            // The runner wants only the methods that are named as tests.
+            (Probe::InstanceMethods, _) if session.callers.is_runner() => {}
             (Probe::InstanceMethods, _) => session.recorder.sight_listing(&ancestry(module), false),
             (Probe::PrivateInstanceMethods, _) => session.recorder.sight_listing(&ancestry(module), true),
             _ => {}
@@ -50,9 +52,16 @@ pub fn list_methods(call: &Call, private: bool) {
 }
 
 /// An alias has the parameters of the method that it copies.
-pub fn take_method(method: Value) {
-    let Some(name) = method.funcall("original_name", ()).ok().and_then(values::text) else { return };
+pub fn ask_parameters(call: &Call) {
+    let Some(name) = call.keep_error(call.receiver.funcall("original_name", ())).and_then(values::text) else { return };
     session::on_event(|session| session.recorder.sight(Sighting::Parameters(&name)));
+}
+
+pub fn copy_methods(call: &Call) {
+    for module in call.arguments.iter().filter_map(|&module| Object::of(module).module_name()) {
+        let both = [false, true].map(|singleton| Sighting::Hooked { module, singleton });
+        session::on_event(|session| both.map(|sighting| session.recorder.sight(sighting)));
+    }
 }
 
 /// A mixin can hide the methods of its base without any call or allocation to show the two together.

@@ -72,8 +72,12 @@ fn trampoline<const SLOT: usize>(arity: c_int) -> *const () {
 /// The original may raise, which jumps over this frame, so nothing here needs dropping.
 #[inline(never)]
 unsafe fn forward(slot: &Slot, count: c_int, arguments: *const VALUE, receiver: VALUE) -> VALUE {
-    let guard = |work: &dyn Fn()| {
+    let guard = |call: &Call, work: &dyn Fn()| {
         let _ = catch_unwind(AssertUnwindSafe(work)).map_err(|panic| session::fail(session::describe(&*panic)));
+        if let Some(error) = call.error.take() {
+            // SAFETY: no frame between here and Ruby has anything to drop.
+            unsafe { magnus::rb_sys::resume_error(error) }
+        }
     };
     // SAFETY: the VM's stack holds `count` arguments, and a `Value` is a `VALUE`.
     unsafe {
@@ -94,11 +98,16 @@ unsafe fn forward(slot: &Slot, count: c_int, arguments: *const VALUE, receiver: 
         } else {
             (arguments, values)
         };
-        let call = Call { ruby: &Ruby::get_unchecked(), receiver: Value::from_raw(receiver), arguments: values };
-        guard(&|| probes::before(slot.probe, &call));
+        let call = Call {
+            ruby: &Ruby::get_unchecked(),
+            receiver: Value::from_raw(receiver),
+            arguments: values,
+            error: None.into(),
+        };
+        guard(&call, &|| probes::before(slot.probe, &call));
         let method = rb_sys::rb_funcallv(slot.original, slot.bind, 1, &receiver);
         let result = rb_sys::rb_method_call_kw(count, arguments, method, keywords);
-        guard(&|| probes::after(slot.probe, &call, Value::from_raw(result)));
+        guard(&call, &|| probes::after(slot.probe, &call, Value::from_raw(result)));
         result
     }
 }

@@ -19,10 +19,14 @@ pub fn text(value: Value) -> Option<String> {
 }
 
 /// What Ruby's file methods would take the value for. Only `to_path` is called, and not on an open file.
+pub fn try_path(value: Value) -> Result<Option<PathBuf>, Error> {
+    let converted = may_have_path(value).then(|| value.check_funcall("to_path", ())).flatten().transpose()?;
+    Ok(Object::of(converted.unwrap_or(value)).bytes().map(|bytes| OsStr::from_bytes(bytes).into()))
+}
+
+/// For callers that hold back interrupts, or that pass strings.
 pub fn path(value: Value) -> Option<PathBuf> {
-    let own = |value: Value| Object::of(value).bytes().map(|bytes| OsStr::from_bytes(bytes).into());
-    own(value)
-        .or_else(|| own(may_have_path(value).then(|| value.check_funcall::<_, _, Value>("to_path", ()))??.ok()?))
+    try_path(value).ok()?
 }
 
 pub fn may_have_path(value: Value) -> bool {

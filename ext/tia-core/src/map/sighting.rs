@@ -13,10 +13,12 @@ pub enum Sighting<'a> {
     /// Code looked for this method in vain or asked whether it exists, or an ancestor of some class of the project
     /// has it by other means than a `def` in the project.
     Name(&'a str),
-    /// Code took this method as an object, or gave it arguments that it refuses.
+    /// Code asked for this method's parameters, or it raised, as it would for arguments that do not fit.
     Parameters(&'a str),
-    /// Code listed such methods of the module, or has a hook that hears of them.
+    /// Code listed such methods of the module.
     Listed { module: &'a str, singleton: bool, private: bool },
+    /// Code hears of each such method that the module defines, or has copied them all.
+    Hooked { module: &'a str, singleton: bool },
 }
 
 impl Sighting<'_> {
@@ -28,6 +30,7 @@ impl Sighting<'_> {
             Self::Name(name) => (0, name),
             Self::Parameters(name) => (1, name),
             Self::Listed { module, singleton, private } => (2 + u8::from(singleton) + 2 * u8::from(private), module),
+            Self::Hooked { module, singleton } => (6 + u8::from(singleton), module),
         };
         (digest::short(&[&[tag], text.as_bytes()].concat()) as u32).max(1)
     }

@@ -178,6 +178,9 @@ impl Command {
             _ if self.is_ruby(program) => Program::Ruby,
             ("git", _) if verb().is_some_and(|verb| GIT_QUESTIONS.contains(&verb)) => Program::Known(Vec::new()),
             ("git", _) if verb() == Some("ls-files") => Program::Lister,
+            ("grep" | "egrep" | "fgrep", _) if installed && !arguments.iter().any(|word| is_recursive(word)) => {
+                Program::Known(words.to_vec())
+            }
             _ if installed && KNOWN.contains(&name) => Program::Known(words.to_vec()),
             _ => Program::Other(words.to_vec()),
         }]
@@ -211,6 +214,14 @@ impl Command {
             .strip_prefix("ruby")
             .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'));
         interpreter || self.find(program).is_some_and(|path| has_ruby_shebang(&path))
+    }
+}
+
+/// Whether an option may make grep search a folder. Long options can be abbreviated.
+fn is_recursive(word: &str) -> bool {
+    match word.strip_prefix("--") {
+        Some(long) => long.starts_with(['r', 'd']),
+        None => word.starts_with('-') && word.contains(['r', 'R', 'd']),
     }
 }
 
@@ -272,6 +283,12 @@ mod tests {
         let cat = Program::Known(vec!["cat".into(), "a b.txt".into()]);
         assert_eq!(programs("A=1 ruby -e 'p($x; 1)' 2>&1 | cat <'a b.txt'"), [Program::Ruby, cat]);
         assert_eq!(programs("git rev-parse HEAD"), [Program::Known(Vec::new())]);
+    }
+
+    #[test]
+    fn knows_grep_unless_it_searches_folders() {
+        assert!(matches!(programs("env | grep -i home")[..], [Program::Known(_)]));
+        assert!(matches!(programs("grep -inr home")[..], [Program::Other(_)]));
     }
 
     #[test]

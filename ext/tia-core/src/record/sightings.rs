@@ -43,7 +43,7 @@ impl Recorder {
         }
     }
 
-    /// A symbol was made, which a lookup of a name that no code spells leaves as its only trace.
+    /// A symbol was made or an error raised, which is the only trace that the lookup of an unknown name leaves.
     pub fn sight_symbol(&mut self, name: &str) {
         if name.as_bytes().iter().all(is_in_name) {
             self.sight(Sighting::Name(name));
@@ -51,8 +51,8 @@ impl Recorder {
     }
 
     /// An ancestor of some class of the project has this method. A plain `def` is left to the outlines.
-    pub fn sight_definition(&mut self, owner: Option<&str>, name: &str) {
-        if !owner.is_some_and(|owner| !is_core(owner) && self.index.has_def(owner, name)) {
+    pub fn sight_definition(&mut self, owner: Option<&str>, name: &str, singleton: bool) {
+        if !owner.is_some_and(|owner| !is_core(owner) && self.index.has_def(owner, name, singleton)) {
             self.sight(Sighting::Name(name));
         }
     }
@@ -78,7 +78,8 @@ impl Recorder {
             let argument = argument(&source[start + b"defined?".len()..]);
             for called in argument.split(|byte| b".:".contains(byte)).skip(1).map(<[u8]>::trim_ascii_start) {
                 let name = called.split(|byte| !is_in_name(byte) || *byte == b'=').next().unwrap_or_default();
-                str::from_utf8(name).into_iter().for_each(|name| self.sight(Sighting::Name(name)));
+                let Ok(name) = str::from_utf8(name) else { continue };
+                [name, &format!("{name}=")].into_iter().for_each(|name| self.sight(Sighting::Name(name)));
             }
         }
     }
@@ -94,12 +95,13 @@ impl Recorder {
     }
 }
 
-/// The text up to the end of the first line on which all parentheses are closed.
+/// The text up to the parenthesis that closes the first, or else to the end of a line on which none is open.
 fn argument(text: &[u8]) -> &[u8] {
     let (text, mut depth) = (&text[..text.len().min(MAX_ARGUMENT_BYTES)], 0);
+    let last = if text.starts_with(b"(") { b')' } else { b'\n' };
     let ends = |&byte: &u8| {
         depth += i32::from(byte == b'(') - i32::from(byte == b')');
-        depth <= 0 && b")\n".contains(&byte)
+        depth <= 0 && byte == last
     };
     &text[..text.iter().position(ends).unwrap_or(text.len())]
 }

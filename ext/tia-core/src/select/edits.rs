@@ -186,12 +186,25 @@ impl<'a, 'b> Comparison<'a, 'b> {
         if was.facts.defines != unit.facts.defines {
             was.facts.defines.iter().chain(&unit.facts.defines).for_each(|name| self.name(name, true, &cause));
         }
-        // Blocks are paired by position, so a new one can take the place of one of another kind.
+        // Blocks are paired by position, so one that is added makes the later ones seem to change.
         let is_deferred = unit.role == Role::Block(Timing::Later) && was.role != unit.role;
-        if !is_deferred && self.node(unit).is_some_and(|node| self.ran_at_load(node, old, old_number)) {
+        let is_same = |other: &Unit| (&other.role, other.digest) == (&unit.role, unit.digest);
+        let has_shifted =
+            || matches!(unit.role, Role::Block(_)) && self.has_new_blocks(unit.parent) && old.units.iter().any(is_same);
+        if !is_deferred && !has_shifted() && self.node(unit).is_some_and(|node| self.ran_at_load(node, old, old_number))
+        {
             let known = effects::of(self.index(), old, old_number);
             effects::of(self.index(), new, number).difference(&known).for_each(|target| self.write(target, &cause));
         }
+    }
+
+    /// Whether the unit, or one around it, holds another number of blocks than it did.
+    fn has_new_blocks(&self, unit: Option<u32>) -> bool {
+        let mut around = std::iter::successors(unit, |&unit| self.new.units[unit as usize].parent);
+        around.any(|number| {
+            let was = self.old.numbered().find(|(_, was)| was.id == self.new.units[number as usize].id);
+            was.is_none_or(|(was, _)| self.old.children(was).count() != self.new.children(number).count())
+        })
     }
 
     fn ran_at_load(&self, node: Node, outline: &Outline, number: u32) -> bool {
@@ -229,8 +242,10 @@ impl<'a, 'b> Comparison<'a, 'b> {
             return self.require((*relative, target), &cause);
         }
         let has_place = unit.role != Role::Header || new.scope_of(unit).superclass.is_some();
-        if has_place && !self.members().is_quiet_arrival(number) {
-            self.place(new, unit, &cause);
+        match self.members().quiet_arrival(number) {
+            Some(calls) => self.seeds.found.extend(calls.into_iter().map(|node| (node, cause.clone()))),
+            None if has_place => self.place(new, unit, &cause),
+            None => {}
         }
         if unit.is_load_time() {
             self.arrives(new, number, &cause);
@@ -240,8 +255,8 @@ impl<'a, 'b> Comparison<'a, 'b> {
     /// Load-time code that has never run may raise, and may write to anything that it names.
     fn arrives(&mut self, new: &Outline, number: u32, cause: &Cause) {
         let unit = &new.units[number as usize];
-        // A macro that only defines methods raises in every process or in none, so one load is enough to tell.
-        if !new.members_of(number).is_empty() && self.seeds.has_booted(self.path) {
+        // A macro that only defines methods from literals raises in every process or in none, so one load is enough to tell.
+        if !new.members_of(number).is_empty() && unit.facts.reads.is_empty() && self.seeds.has_booted(self.path) {
             self.seeds.add(Kind::Loading, "", 0, cause);
         } else if unit.may_raise_at_load() {
             self.seeds.add(Kind::Load, self.path, 0, cause);

@@ -15,7 +15,7 @@ use crate::{
     source::{
         facts::name_hash,
         index::{Index, Place},
-        members::{Maker, Member, Visibility},
+        members::{MATCHERS, Maker, Member, Visibility},
         outline::{Outline, Role, TOP, Unit},
     },
 };
@@ -42,7 +42,7 @@ impl<'a> Method<'a> {
     }
 
     fn is_singleton(self) -> bool {
-        self.unit().member().is_some_and(|method| method.singleton)
+        self.0.scope_of(self.unit()).singleton || self.unit().member().is_some_and(|method| method.singleton)
     }
 
     fn is_namesake(self, other: Self) -> bool {
@@ -64,6 +64,12 @@ impl<'a> Method<'a> {
     }
 }
 
+/// An operator can be looked up with no trace, and a name has other bytes in another encoding.
+fn is_word(name: &str) -> bool {
+    let stem = name.trim_end_matches(['?', '!', '=']);
+    !stem.is_empty() && stem.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 pub struct Members<'a, 'b> {
     pub selector: &'a Selector<'a>,
     pub seeds: &'a Seeds<'b>,
@@ -73,20 +79,22 @@ pub struct Members<'a, 'b> {
 }
 
 impl Members<'_, '_> {
-    /// Whether a new unit only defines methods that nothing can reach, or restates those of a unit that has gone.
-    pub fn is_quiet_arrival(&self, unit: u32) -> bool {
-        let is_quiet = |method: Method| match method.counterpart(self.old) {
-            Some(old) => !matches!(old.1.maker, Maker::Def { .. }) && self.is_in_one_place(method),
-            None => self.is_unreachable(method),
+    /// If a new unit only defines methods that nothing but calls can reach, or restates those of a unit that has gone,
+    /// returns the nodes for the calls that it takes over.
+    pub fn quiet_arrival(&self, unit: u32) -> Option<Vec<Node>> {
+        let calls = |method: Method| match method.counterpart(self.old) {
+            Some(old) => (!matches!(old.1.maker, Maker::Def { .. }) && self.is_restated(old, method)).then(Vec::new),
+            None => self.overridden(method),
         };
-        self.is_watched(self.new, unit) && Method::of(self.new, unit).all(is_quiet)
+        let methods = Some(Method::of(self.new, unit)).filter(|_| self.is_watched(self.new, unit))?;
+        Some(methods.map(calls).collect::<Option<Vec<_>>>()?.concat())
     }
 
     /// If an old unit only defined methods that others now define in its stead, returns the nodes for calls to those
     /// that may differ.
     pub fn quiet_departure(&self, unit: u32) -> Option<Vec<Node>> {
         let calls = |method: Method| {
-            method.counterpart(self.new).filter(|&new| self.is_in_one_place(new))?;
+            method.counterpart(self.new).filter(|&new| self.is_restated(method, new))?;
             match &method.1.maker {
                 Maker::Accessor(_) => Some(None),
                 Maker::Matcher(name) if !self.has(Sighting::Parameters(name)) => {
@@ -116,52 +124,87 @@ impl Members<'_, '_> {
     }
 
     fn is_watched(&self, outline: &Outline, unit: u32) -> bool {
-        // A name has other bytes in another encoding.
-        let is_plain =
-            |method: Method| method.unit().scope != TOP && method.name().is_ascii() && !method.name().is_empty();
+        let is_plain = |method: Method| {
+            method.unit().scope != TOP
+                && is_word(method.name())
+                // The runner's listings are not sighted.
+                && !method.name().starts_with("test")
+                && !method.modules().iter().any(|module| self.has(Sighting::Hooked { module, singleton: method.is_singleton() }))
+                && !(matches!(method.1.maker, Maker::Matcher(_)) && self.overrides_matchers())
+        };
         !outline.members_of(unit).is_empty()
-            && Method::of(outline, unit).all(is_plain)
             && self.has(Sighting::Watched)
             && !self.has(Sighting::Blind)
+            && Method::of(outline, unit).all(is_plain)
     }
 
-    /// Of two definitions the later wins, so there a move matters.
-    fn is_in_one_place(&self, method: Method) -> bool {
-        let name = method.name();
-        !self.selector.ask(name, |index| method.modules().iter().any(|module| index.has_def(module, name)))
+    fn overrides_matchers(&self) -> bool {
+        MATCHERS
+            .iter()
+            .any(|name| self.selector.ask(name, |index| !index.methods(name_hash(name.as_bytes())).is_empty()))
     }
 
-    fn is_unreachable(&self, method: Method) -> bool {
+    /// Of two definitions the later wins, so the new must stand where the old did.
+    fn is_restated(&self, old: Method, new: Method) -> bool {
+        let position = |method: Method, other: &Outline| {
+            let kept: FxHashSet<_> = other.units.iter().map(|unit| unit.id).collect();
+            method.0.units[..method.1.unit as usize].iter().filter(|unit| kept.contains(&unit.id)).count()
+        };
+        position(old, self.new) == position(new, self.old)
+    }
+
+    /// The nodes of the methods that a new one hides, if calls to those are all that could reach it.
+    fn overridden(&self, method: Method) -> Option<Vec<Node>> {
         let (name, singleton) = (method.name(), method.is_singleton());
         let private = method.1.visibility == Visibility::Private;
         let is_listed = |module: &String| self.has(Sighting::Listed { module, singleton, private });
         if self.has(Sighting::Name(name)) || method.modules().iter().any(is_listed) {
-            return false;
+            return None;
         }
-        let relatives = self.relatives(method);
-        let competes = |index: &Index, place: Place| {
-            let unit = index.unit(place);
-            let is_itself = index.path(place.0) == self.path && place.1 == method.1.unit;
-            let modules = &index.outline(place.0).scope_of(unit).modules;
-            let is_instance_method = matches!(&unit.role, Role::Method(other) if !other.singleton);
-            !is_itself && is_instance_method && modules.iter().any(|module| relatives.contains(module.as_str()))
-        };
-        let has_rival = |index: &Index| index.methods(name_hash(name.as_bytes())).iter().any(|&it| competes(index, it));
-        !relatives.is_empty() && !self.selector.ask(name, has_rival)
+        let relatives = Some(self.relatives(method)).filter(|relatives| !relatives.is_empty())?;
+        self.selector.ask(name, |index| {
+            let is_rival = |&&(file, number): &&Place| {
+                let unit = index.unit((file, number));
+                let part = part(matches!(&unit.role, Role::Method(other) if other.singleton));
+                (index.path(file), number) != (self.path, method.1.unit)
+                    && index.outline(file).scope_of(unit).modules.iter().any(|it| relatives.contains(&(part, it)))
+            };
+            let rivals = index.methods(name_hash(name.as_bytes())).iter().filter(is_rival);
+            let calls: Option<Vec<_>> = rivals.map(|&rival| self.calls_taken_over(method, index, rival)).collect();
+            Some(calls?.into_iter().flatten().collect())
+        })
     }
 
-    /// The modules whose instance methods some receiver had along with this method's. Empty if it had no receiver,
-    /// for then its ancestors were never sighted.
-    fn relatives(&self, method: Method) -> FxHashSet<&str> {
+    /// An instance method that many classes share has more callers than one class has users, so this is only for class
+    /// methods, whose classes are often used by boot. The inner option is empty if nothing called the rival.
+    fn calls_taken_over(&self, method: Method, index: &Index, (file, number): Place) -> Option<Option<Node>> {
+        let (path, outline) = (index.path(file), index.outline(file));
+        let hiders = ["private", "private_class_method"].map(|name| name_hash(name.as_bytes()));
+        let rival = Method::of(outline, number).next()?;
+        let is_alike = method.is_singleton()
+            && rival.1.maker == Maker::Def { runs_defaults: false }
+            && rival.1.visibility == method.1.visibility
+            && !outline.units.iter().any(|unit| unit.facts.calls.iter().any(|call| hiders.contains(call)))
+            && !self.has(Sighting::Parameters(method.name()));
+        let is_as_recorded = self.seeds.layer.snapshot.digest(path) == self.selector.tree.snapshot.digest(path);
+        (is_alike && is_as_recorded).then(|| self.seeds.node(Kind::Unit, path, number.into()))
+    }
+
+    /// The parts of modules that some receiver had along with this method's. Empty if it had no receiver, for then its
+    /// ancestors were never sighted.
+    fn relatives(&self, method: Method) -> FxHashSet<(Kind, &str)> {
         let layer = self.seeds.layer;
-        let part = if method.is_singleton() { Kind::State } else { Kind::Instance };
-        let own: Vec<_> = method.modules().iter().filter_map(|module| self.seeds.node(part, module, 0)).collect();
-        let kind = |node: Node| layer.keys[node as usize].0;
+        let own = method.modules().iter().filter_map(|module| self.seeds.node(part(method.is_singleton()), module, 0));
+        let (own, key) = (own.collect::<Vec<_>>(), |node: Node| layer.keys[node as usize]);
         let receivers = layer.edges.iter().filter(|edge| own.contains(&edge.1)).map(|edge| edge.0);
         let receivers: FxHashSet<_> =
-            receivers.filter(|&node| matches!(kind(node), Kind::Class | Kind::Singleton)).collect();
-        let parts = layer.edges.iter().filter(|edge| receivers.contains(&edge.0)).map(|edge| edge.1);
-        let parts = parts.filter(|&node| kind(node) == Kind::Instance || own.contains(&node));
-        parts.map(|node| layer.name(layer.keys[node as usize].1)).collect()
+            receivers.filter(|&node| matches!(key(node).0, Kind::Class | Kind::Singleton)).collect();
+        let parts = layer.edges.iter().filter(|edge| receivers.contains(&edge.0)).map(|edge| key(edge.1));
+        parts.map(|(kind, name, _)| (kind, layer.name(name))).collect()
     }
+}
+
+/// The key by which a receiver depends on a module for such methods.
+fn part(singleton: bool) -> Kind {
+    if singleton { Kind::State } else { Kind::Instance }
 }

@@ -65,7 +65,12 @@ impl<'a> Builder<'a> {
                 (Shape::Call, [def]) if modifier && def.shape == Shape::Def => {
                     self.member(def, scope, node.name(), follows)
                 }
-                _ => follows = self.statement(node, scope, visibility).unwrap_or(follows),
+                _ => {
+                    follows = self.statement(node, scope, visibility).unwrap_or(follows);
+                    if may_set_visibility(node) {
+                        visibility = "unknown";
+                    }
+                }
             }
         }
         self.mark_memoized(statements, first);
@@ -376,6 +381,12 @@ impl<'a> Builder<'a> {
             self.outline.units[index].id = base.wrapping_add(*count);
         }
     }
+}
+
+/// `private unless ENV["DEBUG"]`. A block has a visibility of its own.
+fn may_set_visibility(node: &Syntax) -> bool {
+    let is_modifier = node.is_call_on_self() && VISIBILITIES.contains(&node.name()) && node.arguments().is_empty();
+    is_modifier || (!matches!(node.shape, Shape::Block | Shape::Lambda) && node.children.iter().any(may_set_visibility))
 }
 
 fn opens_self(node: &Syntax) -> bool {

@@ -191,11 +191,11 @@ impl Index {
         self.methods.get(&name).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether the module's body has a `def` of this instance method.
-    pub fn has_def(&self, module: &str, name: &str) -> bool {
+    /// Whether the module's body has a `def` of this method.
+    pub fn has_def(&self, module: &str, name: &str, singleton: bool) -> bool {
         self.methods(name_hash(name.as_bytes())).iter().any(|&place| {
             let unit = self.unit(place);
-            unit.member().is_some_and(|method| !method.singleton && method.name == name)
+            unit.member().is_some_and(|method| method.singleton == singleton && method.name == name)
                 && self.outline(place.0).scope_of(unit).modules.iter().any(|own| own == module)
         })
     }

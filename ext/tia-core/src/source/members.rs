@@ -10,6 +10,11 @@ use super::{
 /// What Ruby calls when a method is defined. The second contains the first.
 pub const METHOD_HOOKS: [&str; 2] = ["method_added", "singleton_method_added"];
 
+/// Each macro, with the endings of the methods that it defines for a name.
+pub const ACCESSORS: [(&str, &[&str]); 3] =
+    [("attr_reader", &[""]), ("attr_writer", &["="]), ("attr_accessor", &["", "="])];
+pub const MATCHERS: [&str; 2] = ["def_node_matcher", "def_node_search"];
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Member {
     pub unit: u32,
@@ -36,7 +41,7 @@ pub enum Visibility {
 }
 
 impl Visibility {
-    /// `None` for `module_function`, which defines two methods.
+    /// `None` if it is not known, and for `module_function`, which defines two methods.
     fn named(name: &str) -> Option<Self> {
         match name {
             "public" => Some(Self::Public),
@@ -53,21 +58,26 @@ pub fn of_def(node: &Syntax, unit: u32, visibility: &str) -> Option<Member> {
     Some(Member { unit, maker: Maker::Def { runs_defaults }, visibility: Visibility::named(visibility)? })
 }
 
+/// A string, perhaps with lists from constants joined into it.
+fn is_plain_text(node: &Syntax) -> bool {
+    let is_known = match node.shape {
+        Shape::Call => node.has_receiver && ["join", "inspect", "to_a", "keys"].contains(&node.name()),
+        shape => [Shape::Text, Shape::Literal, Shape::Embedded, Shape::Statements, Shape::Arguments, Shape::Constant]
+            .contains(&shape),
+    };
+    is_known && node.children.iter().all(is_plain_text)
+}
+
 /// Empty for any other statement.
 pub fn of_statement(node: &Syntax, unit: u32, visibility: &str) -> Vec<Member> {
     let is_plain = node.is_call_on_self() && node.child(Shape::Block).is_none();
     let (Some(visibility), true) = (Visibility::named(visibility), is_plain) else { return Vec::new() };
     let endings: &[&str] = match (node.name(), node.arguments()) {
-        ("def_node_matcher" | "def_node_search", [name, pattern])
-            if name.shape == Shape::Text && is_literal(pattern) =>
-        {
+        (call, [name, pattern]) if MATCHERS.contains(&call) && name.shape == Shape::Text && is_plain_text(pattern) => {
             return vec![Member { unit, maker: Maker::Matcher(name.name().into()), visibility: Visibility::Public }];
         }
         (_, names) if names.iter().any(|name| name.shape != Shape::Text) => &[],
-        ("attr_reader", _) => &[""],
-        ("attr_writer", _) => &["="],
-        ("attr_accessor", _) => &["", "="],
-        _ => &[],
+        (call, _) => ACCESSORS.iter().find(|accessor| accessor.0 == call).map_or(&[], |accessor| accessor.1),
     };
     let names = node.arguments().iter().flat_map(|name| endings.iter().map(|ending| [name.name(), ending].concat()));
     names.map(|name| Member { unit, maker: Maker::Accessor(name), visibility }).collect()

@@ -114,7 +114,7 @@ impl<'a, 'b> Memos<'a, 'b> {
         match node.shape {
             _ if node.or_write => self.holder(node, code).filter(|_| !node.children.last().is_some_and(is_literal)),
             Shape::Call if FETCHES.contains(&node.name()) => {
-                self.fetch(node, code).filter(|&memo| memo == Memo::Receiver)
+                self.fetch(node, code).filter(|_| !self.is_filled_by_block(node, code))
             }
             Shape::Call if DEFINERS.contains(&node.name()) && code.shape == Shape::Def => Some(Memo::Definition),
             Shape::Conditional | Shape::Logical if !is_wrapper(code) => self.guard(node.children.first()?, code, 0),
@@ -122,15 +122,28 @@ impl<'a, 'b> Memos<'a, 'b> {
         }
     }
 
-    /// Whether the call fills a cache that outlives `self` from its block, which is then the memo.
+    /// Whether the call fills a cache that outlives `self` from its block alone, which is then the memo.
     pub fn is_filled_by_block(&self, call: &Syntax, code: &Syntax) -> bool {
-        FETCHES.contains(&call.name()) && self.fetch(call, code).is_some_and(|memo| memo != Memo::Receiver)
+        let Some(block) = call.child(Shape::Block).filter(|_| FETCHES.contains(&call.name())) else { return false };
+        // Such a block may only tell the code around it of a miss.
+        let signals = |node: &Syntax| {
+            let assigns_outer = node.shape == Shape::Local && node.detail > 0 && !node.children.is_empty();
+            assigns_outer || node.shape == Shape::Return || ["throw", "raise"].contains(&node.name())
+        };
+        let is_store = |node: &Syntax| is_mutation(node) || node.name() == "write";
+        self.fetch(call, code).is_some_and(|memo| memo != Memo::Receiver)
+            && !block.any(&signals)
+            && !code.any(&|node| is_store(node) && !block.any(&|inner| std::ptr::eq(inner, node)))
     }
 
     fn fetch(&self, call: &Syntax, code: &Syntax) -> Option<Memo> {
         // The block of a plain `fetch` is only a default, unless it stores or the receiver is a cache.
         let keeps = call.name() != "fetch" || call.receiver().is_some_and(|receiver| receiver.any(&is_cache));
-        call.child(Shape::Block).filter(|block| keeps || block.any(&is_mutation)).and_then(|_| self.holder(call, code))
+        let fills = match call.child(Shape::Block) {
+            Some(block) => keeps || block.any(&is_mutation),
+            None => keeps && call.child(Shape::BlockArgument).is_some(),
+        };
+        self.holder(call, code).filter(|_| fills)
     }
 
     /// A condition that asks whether the work is done.

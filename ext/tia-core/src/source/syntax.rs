@@ -21,6 +21,8 @@ pub enum Shape {
     SingletonClass,
     Def,
     Block,
+    /// `&block`.
+    BlockArgument,
     Lambda,
     Call,
     /// `a.b ||= c`, `a[b] += c` and their kin; the receiver is the first child.
@@ -52,6 +54,8 @@ pub enum Shape {
     Text,
     /// Any other value that is built without running code, if its children are.
     Literal,
+    /// `#{}` in a string.
+    Embedded,
     Line,
     #[default]
     Other,
@@ -271,6 +275,7 @@ fn lower<'a>(node: &Node<'a>) -> Syntax<'a> {
         SingletonClassNode as_singleton_class_node => SingletonClass |it| {}
         DefNode as_def_node => Def |it| { name!(it); out.has_receiver = it.receiver().is_some() }
         BlockNode as_block_node => Block |it| {}
+        BlockArgumentNode as_block_argument_node => BlockArgument |it| {}
         LambdaNode as_lambda_node => Lambda |it| { out.line = line(&it.opening_loc()) }
         CallNode as_call_node => Call |it| {
             name!(it);
@@ -340,6 +345,7 @@ fn lower<'a>(node: &Node<'a>) -> Syntax<'a> {
         ArrayNode as_array_node | HashNode as_hash_node | AssocNode as_assoc_node | NilNode as_nil_node | TrueNode as_true_node
         | FalseNode as_false_node | InterpolatedStringNode as_interpolated_string_node => Literal |it| {}
         ArrayPatternNode as_array_pattern_node => Other |it| { out.detail = it.constant().is_some().into() }
+        EmbeddedStatementsNode as_embedded_statements_node => Embedded |it| {}
         SourceLineNode as_source_line_node => Line |it| {}
         RequiredParameterNode as_required_parameter_node | OptionalParameterNode as_optional_parameter_node
         | RequiredKeywordParameterNode as_required_keyword_parameter_node | OptionalKeywordParameterNode as_optional_keyword_parameter_node
