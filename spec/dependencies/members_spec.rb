@@ -116,7 +116,7 @@ RSpec.describe "dependencies on the set of a module's methods" do
         kept = ObjectSpace::WeakMap.new
         Thread.new { kept[Object.new.tap { |object| def object.own = 1 }] = 1 }.join
         GC.start
-        expect(kept.size).to eq(0)
+        expect(kept.keys).to be_empty
       RUBY
     }
     expect(record.err).not_to include("internal error")
