@@ -55,6 +55,15 @@ RSpec.describe "Minitest" do
     expect(minitest("-n", "test_typo").status).to eq(plain.status)
   end
 
+  it "finds a skipped test by its line", if: Gem.find_files("minitest/sprint.rb").any? do
+    write_tests
+    minitest
+    by_line = -> { tia_ruby(Gem.bin_path("minitest", "minitest"), "test/cart_test.rb:6", "--verbose") }
+    expect(by_line.call).to have_attributes(status: 0, ran: [])
+    break_total
+    expect(by_line.call).to have_attributes(status: 1, ran: %w[CartTest#test_total])
+  end
+
   it "keeps the order that a seed gives" do
     write_tests top: %w[A B C D E].map { "class #{_1}Test < Minitest::Test; def test_a = pass; end" }.join("\n")
     plain = project.run(SampleProject::RUBY, "-Ilib", "test/cart_test.rb", "--verbose", "--seed", "3")

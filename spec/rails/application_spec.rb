@@ -44,6 +44,22 @@ RSpec.describe "a Rails application", if: RailsHelpers.installed?("railties", "s
     expect(after_edit("config/hours.yml", "9", "10").size).to eq(11)
   end
 
+  it "selects under Rails' own runner, with workers" do
+    write "bin/rails" => <<~RUBY
+      APP_PATH = File.expand_path("config/application")
+      gem "minitest", "< 6" # The workers of Rails 7.2 call a method that Minitest 6 lacks.
+      require "pathname"
+      require "rails/commands"
+    RUBY
+    edit "config/application.rb", "active_record ", "rails/test_unit active_record "
+    edit "test/library_test.rb", "def self.test_order", "parallelize workers: 2, threshold: 0\ndef self.test_order"
+    # Minitest 5 would load the plugins of Minitest 6.
+    run = -> { tia_ruby("bin/rails", "test", "test/library_test.rb", env: { "MT_NO_PLUGINS" => "1" }) }
+    expect(run.call).to have_attributes(status: 0, out: include("11 runs", "2 processes"))
+    edit "app/models/book.rb", "100", "200"
+    expect(run.call).to have_attributes(status: 0, out: match(/^1 runs/))
+  end
+
   it "records and skips with only the Gemfile line" do
     edit "config/application.rb", "class Library", "require \"ruby-tia\"\nclass Library"
     run = -> { with_gem(SampleProject::RUBY, "-Itest", "test/library_test.rb", "--verbose", env: { "TIA" => "select" }) }

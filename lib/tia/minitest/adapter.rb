@@ -9,7 +9,8 @@ module Tia
   module MinitestAdapter
     @catalog = Catalog.new
     @options = {}
-    @listing = false
+    # Until the run starts, whoever asks for tests is looking one up, as `minitest file:LINE` does.
+    @listing = true
 
     class << self
       attr_reader :catalog
