@@ -17,6 +17,14 @@ RSpec.describe "RSpec" do
     expect(with_gem(*SampleProject::TIA, "run", "--", *SampleProject::RSPEC).failed).to eq(%w[totals])
   end
 
+  it "runs everything under an RSpec that is too old, and says so" do
+    write_cart "old.rb" => %(require "rspec/core/version"\nRSpec::Core::Version::STRING.replace("3.7.1")\n)
+    record
+    run = tia_ruby("-r./old", *SampleProject::RSPEC.drop(1))
+    expect(run).to have_attributes(status: 0, ran: %w[labels totals])
+    expect(run.err.lines).to match([start_with("tia: RSpec 3.8 or later is needed, and this is 3.7.1")])
+  end
+
   it "reruns failed, pending and tagged examples" do
     write "spec/a_spec.rb" => <<~RUBY
       RSpec.describe "a" do

@@ -19,6 +19,9 @@ module Tia
       def ready? = defined?(::RSpec::Core::ExampleGroup.filtered_examples) ? true : false
 
       def install
+        version = ::RSpec::Core::Version::STRING
+        return Native.fail("RSpec 3.8 or later is needed, and this is #{version}") if too_old?(version)
+
         ::RSpec::Core::Configuration.prepend(ConfigurationHooks)
         ::RSpec::Core::World.prepend(WorldHooks)
         ::RSpec::Core::Reporter.prepend(ReporterHooks)
@@ -97,6 +100,8 @@ module Tia
       end
 
       private
+
+      def too_old?(version) = (version.split(".").map(&:to_i) <=> [3, 8]).negative?
 
       def reports_to?(test, reporter) = test.is_a?(::RSpec::Core::Example) && test.reporter.equal?(reporter)
 
