@@ -21,6 +21,12 @@ module Tia
           Recorder.guard { note(name[/\Acache_(\w+)/, 1], payload) }
         end
 
+        # A counter is both read and written.
+        def count(key)
+          found(key, ANY)
+          wrote(key)
+        end
+
         private
 
         def note(operation, payload)
@@ -31,7 +37,7 @@ module Tia
           when "read" then found(key) if payload[:hit]
           when "read_multi" then found(nil) if payload[:hits]&.any?
           when "exist" then found(key, ANY)
-          when "increment", "decrement" then found(key, ANY).then { wrote(key) }
+          when "increment", "decrement" then count(key)
           end
         end
 
@@ -50,6 +56,20 @@ module Tia
         end
       end
 
+      # Prepended to the memory store, which before Rails 8.0 changes an existing counter without an event.
+      module CounterHooks
+        %i[increment decrement].each do |operation|
+          define_method(operation) do |key, *rest|
+            super(key, *rest).tap do
+              # Other events may carry the key with its namespace.
+              Recorder.guard { Cache.count([options, *rest].grep(Hash).any? { _1[:namespace] } ? nil : key) }
+            end
+          end
+          ruby2_keywords operation
+        end
+      end
+
+      Integrations.await("ActiveSupport::Cache::MemoryStore", :increment) { |store| store.prepend(CounterHooks) }
       Integrations.await("ActiveSupport::Cache::Store", :fetch) do
         ::ActiveSupport::Notifications.subscribe(/\Acache_(read|write|exist|increment|decrement)/, self)
       end

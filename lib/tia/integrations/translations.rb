@@ -48,7 +48,8 @@ module Tia
 
       Integrations.await("I18n::Backend::Transliterator", :transliterate) { |owner| owner.prepend(TransliterationHooks) }
       Integrations.await("I18n::Backend::Base", :load_file) { |base| base.prepend(LoadHooks) }
-      Integrations.await("I18n::Backend::Memoize", :lookup) { |memoize| memoize.prepend(LookupHooks) }
+      # A copy, because Ruby would leave the module out of a backend whose superclass has it.
+      Integrations.await("I18n::Backend::Memoize", :lookup) { |memoize| memoize.prepend(LookupHooks.dup) }
       Integrations.await("I18n::Backend::Simple::Implementation", :lookup) do |simple|
         simple.prepend(LookupHooks, StoreHooks)
       end

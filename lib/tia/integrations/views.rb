@@ -8,9 +8,10 @@ module Tia
       @folders = {}
 
       class << self
-        def search(root, prefix, name)
+        def search(root, prefix, name, partial)
           folder = @folders.fetch(root) { @folders[root] = claim(root) }
-          Native.depend([:listing, "#{folder}/#{escape([prefix, name].reject(&:empty?).join("/"))}*"]) if folder
+          stem = [prefix.to_s, "#{"_" if partial}#{name}"].reject(&:empty?).join("/")
+          Native.depend([:listing, "#{folder}/#{escape(stem)}*"]) if folder
         end
 
         private
@@ -28,12 +29,23 @@ module Tia
       # Prepended to ActionView::FileSystemResolver.
       module ResolverHooks
         def find_all(name, prefix = nil, partial = false, *) # rubocop:disable Style/OptionalBooleanParameter
-          Recorder.guard { Views.search(path, prefix.to_s, partial ? "_#{name}" : name.to_s) }
+          Recorder.guard { Views.search(path, prefix, name, partial) }
           super
         end
       end
 
-      Integrations.await("ActionView::FileSystemResolver") { |resolver| resolver.prepend(ResolverHooks) }
+      # Prepended too where the resolver has `find`, which does not go through `find_all`.
+      module FindHooks
+        def find(name, prefix = nil, partial = false, *) # rubocop:disable Style/OptionalBooleanParameter
+          Recorder.guard { Views.search(path, prefix, name, partial) }
+          super
+        end
+      end
+
+      Integrations.await("ActionView::FileSystemResolver") do |resolver|
+        resolver.prepend(ResolverHooks)
+        resolver.prepend(FindHooks) if resolver.method_defined?(:find)
+      end
     end
   end
 end
