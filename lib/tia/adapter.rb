@@ -9,10 +9,7 @@ module Tia
     NAME = Module.instance_method(:name)
     EXPAND_PATH = File.method(:expand_path)
     CURRENT_THREAD = Thread.method(:current)
-
-    # Bootsnap labels every file's top level "<main>".
-    TOP_LEVEL = ["<top (required)>", "<main>"].freeze
-    private_constant :NAME, :EXPAND_PATH, :CURRENT_THREAD, :TOP_LEVEL
+    private_constant :NAME, :EXPAND_PATH, :CURRENT_THREAD
 
     # A test in progress. `stumbled` says that it had failed at some point, whatever a retry then made of it.
     Attempt = Struct.new(:test, :stumbled, :errored)
@@ -69,11 +66,7 @@ module Tia
       end
 
       # The files whose top level is running, innermost first. Evaluated code has no absolute path.
-      def loading_files
-        caller_locations.filter_map do |frame|
-          expand_path(frame.path) if TOP_LEVEL.include?(frame.label) && frame.absolute_path
-        end
-      end
+      def loading_files = Recorder::Tracing.top_levels.select(&:absolute_path).map { |frame| expand_path(frame.path) }
 
       def name_of(mod) = NAME.bind_call(mod)
 

@@ -1,12 +1,11 @@
 # frozen_string_literal: true
 
+require_relative "adapter"
+
 module Tia
   # Libraries that load something once and hand it to many tests. Each integration is installed when its library's
   # module has been defined, so none of them loads a gem.
   module Integrations
-    NAME = Module.instance_method(:name)
-    private_constant :NAME
-
     @awaited = Hash.new { |all, name| all[name] = [] }
     @moments = Hash.new { |all, moment| all[moment] = [] }
 
@@ -45,10 +44,10 @@ module Tia
 
       def has?(owner, method) = owner.method_defined?(method) || owner.private_method_defined?(method)
 
-      def own?(mod) = Native.is_project_file(Object.const_source_location(NAME.bind_call(mod))&.first)
+      def own?(mod) = Native.is_project_file(Object.const_source_location(Adapter.name_of(mod))&.first)
 
       def defined_now(mod)
-        waiting = @awaited.fetch(NAME.bind_call(mod), nil)
+        waiting = @awaited.fetch(Adapter.name_of(mod), nil)
         # In a library's own suite, its code is traced like any other.
         return if waiting.nil? || waiting.empty? || own?(mod)
 

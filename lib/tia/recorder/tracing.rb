@@ -5,6 +5,7 @@ module Tia
     # Announces each piece of compiled code to the extension, and points its tracers at the project's.
     module Tracing
       Bytecode = RubyVM::InstructionSequence
+      # Bootsnap labels every file's top level "<main>".
       LOAD_LABELS = ["<top (required)>", "<main>"].freeze
       private_constant :Bytecode, :LOAD_LABELS
 
@@ -36,6 +37,9 @@ module Tia
         end
 
         def stop = @hook&.disable
+
+        # The frames that run the top level of a file, innermost first.
+        def top_levels = caller_locations.select { |frame| LOAD_LABELS.include?(frame.label) }
 
         # Ruby announces no file that is loaded inside a TracePoint's handler. The file tracer sees
         # such code run all the same.
@@ -105,7 +109,7 @@ module Tia
 
         # When tia is required by the project, some of the project is already loaded, or is loading.
         def adopt_loaded_code
-          running = caller_locations.select { |place| LOAD_LABELS.include?(place.label) }.map(&:path)
+          running = top_levels.map(&:path)
           paths = running.reverse | unannounced_features
           files = paths.to_h { |path| [path, Native.loaded(path, nil, running.include?(path))] }
           trace_live_code(files) if files.values.any?
