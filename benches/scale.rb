@@ -26,7 +26,8 @@ class Scale
   EDITS = {
     "no change" => ->(source) { source },
     "a method changed" => ->(source) { source.sub("step3(input)\n", "step3(input)\n      input.abs\n") },
-    "a method added" => ->(source) { source.sub("LIMIT = 603\n", "LIMIT = 603\n    def added = 1\n") }
+    "a method added" => ->(source) { source.sub("LIMIT = 603\n", "LIMIT = 603\n    def added = 1\n") },
+    "a statement added" => ->(source) { source.sub("LIMIT = 603\n", "LIMIT = 603\n    include Comparable\n") }
   }.freeze
 
   def initialize(folder, name)

@@ -162,7 +162,8 @@ fn loaded(ruby: &Ruby, path: Value, method: Value, running: bool) -> Result<Valu
             session.callers.add(path.as_os_str().as_bytes(), file);
             session.classes.forget();
         }
-        file.filter(|_| running).inspect(|&file| session.callers.begin_load(file));
+        // All that a test's child does is that test's, so its loads need no watching.
+        file.filter(|_| running && !session.recorder.is_nested()).inspect(|&file| session.callers.begin_load(file));
         loaded
     });
     let answer = match loaded {

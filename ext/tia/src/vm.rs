@@ -167,7 +167,7 @@ impl Frame {
         // SAFETY: as in `path`.
         let label = Object(unsafe { rb_sys::rb_profile_frame_label(self.raw) }).bytes().unwrap_or_default();
         let starts = [&b"<top"[..], b"<main", b"<class:", b"<module:", b"<compiled", b"singleton class"];
-        starts.iter().any(|start| label.starts_with(start))
+        matches!(label.first(), Some(b'<' | b's')) && starts.iter().any(|start| label.starts_with(start))
     }
 
     /// `total`.

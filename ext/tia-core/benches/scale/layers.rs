@@ -7,6 +7,7 @@ use tia_core::map::{
     key::{Kind, Node},
     layer::{Layer, Outcome, Record},
     sets::Encoder,
+    sighting::Sighting,
 };
 
 use super::project::{METHODS, Random, Shape, TESTS_PER_FILE, class_name, class_path, spec_path, subject, superclass};
@@ -15,6 +16,8 @@ use super::project::{METHODS, Random, Shape, TESTS_PER_FILE, class_name, class_p
 const HEADER: u64 = 1;
 const CONSTANT: u64 = 2;
 const FIRST_METHOD: u64 = 3;
+/// A project with RSpec as its only gem has about 600.
+const SIGHTINGS: usize = 1_000;
 
 struct Builder {
     shape: Shape,
@@ -32,6 +35,8 @@ pub fn record(shape: Shape, shard: usize, shards: usize) -> Layer {
     let mut everywhere = vec![builder.node(Kind::Boot, "", 0).0];
     everywhere.extend(builder.walk((0, 0), shape.dependencies / 4, &[]));
     (shard..shape.specs()).step_by(shards).for_each(|spec| builder.spec(spec, &everywhere));
+    let names = (0..SIGHTINGS).map(|name| Sighting::Name(&format!("name{name}")).code());
+    builder.layer.sightings = names.chain([Sighting::Watched.code()]).collect();
     builder.layer.edges.sort_unstable();
     builder.layer.edges.dedup();
     builder.layer

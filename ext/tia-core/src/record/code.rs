@@ -17,6 +17,8 @@ use crate::{
 const UNKNOWN: Node = Node::MAX;
 /// Ruby 4.0 never frees traced code.
 const MAX_TRACED_EVALS: usize = 10_000;
+/// Each has nodes of its own.
+const MAX_DIFFERENT_EVALS: usize = 20_000;
 const TEST_CASES: &[&str] = &["Minitest::Runnable", "RSpec::Core::ExampleGroup"];
 /// Instances of these are everywhere or are never allocated, so what is mixed into them is boot.
 const CORE: &[&str] = &[
@@ -55,6 +57,8 @@ pub(super) struct Tables {
     memos: FxHashMap<(Place, Option<Node>), Node>,
     /// For each class, the entry of `memos` that it last used, which spares a loop over many classes the hashing.
     last_memos: Vec<(Place, Node)>,
+    /// The ids of evaluated code.
+    evals: FxHashSet<u64>,
     traced_evals: usize,
     line_traced_evals: usize,
     /// The project's classes and then its mixins among the ancestors of each class.
@@ -116,7 +120,7 @@ impl Recorder {
     #[inline]
     pub fn call_in_test(&mut self, file: u32, line: u32) -> bool {
         let node = self.code.lines.get(file as usize).and_then(|lines| lines.get(line as usize));
-        let Some(&(node, false)) = node.filter(|entry| entry.0 != UNKNOWN && self.results.running > 0) else {
+        let Some(&(node, false)) = node.filter(|entry| entry.0 != UNKNOWN && self.is_testing()) else {
             return false;
         };
         if self.project.config.granularity == Granularity::Method {
@@ -315,7 +319,8 @@ impl Recorder {
 
     /// The lines on which a file's memoising methods and blocks start, each with its unit and whether it is a block.
     pub fn memo_sites(&self, file: u32) -> Vec<(u32, u32, bool)> {
-        let sites = self.index.outline(file).numbered().filter(|(_, unit)| unit.facts.memo.is_some());
+        let sites =
+            self.index.outline(file).numbered().filter(|(_, unit)| unit.facts.memo.is_some() && !self.is_nested());
         sites.map(|(number, unit)| (unit.line, number, matches!(unit.role, Role::Block(_)))).collect()
     }
 
@@ -397,6 +402,14 @@ impl Recorder {
             Some(_) => 0,
             None => digest::short(format!("{caller:?} {constants:?}").as_bytes()),
         };
+        if template.is_none() && !self.code.evals.contains(&id) {
+            if self.code.evals.len() == MAX_DIFFERENT_EVALS {
+                let node = self.graph.node(Kind::Tree, "evaluates too many different strings", 0);
+                self.touch(node, site);
+                return node;
+            }
+            self.code.evals.insert(id);
+        }
         let node = self.graph.node(Kind::Eval, file.unwrap_or(""), id);
         // Nothing tells in which module a string is evaluated, but Bundler's files are in none.
         let module = if template.is_some_and(|name| name.ends_with(".gemspec") || name.contains("Gemfile")) {

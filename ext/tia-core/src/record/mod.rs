@@ -185,6 +185,7 @@ impl Recorder {
         self.window.frames().iter().any(|frame| frame.epoch == maker)
     }
 
+    #[inline]
     pub fn is_testing(&self) -> bool {
         self.results.running > 0 || self.is_nested()
     }

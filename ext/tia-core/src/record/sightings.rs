@@ -33,13 +33,14 @@ fn is_in_name(byte: &u8) -> bool {
 impl Recorder {
     pub fn sight(&mut self, sighting: Sighting) {
         self.sight_code(sighting.code());
+        self.report_promptly();
     }
 
+    /// For sightings that come in bulk, ahead of an event with which a child reports them.
     pub(super) fn sight_code(&mut self, code: u32) {
         let code = if self.sightings.codes.len() < MAX_SIGHTINGS { code } else { Sighting::Blind.code() };
         if self.sightings.codes.insert(code) {
             self.graph.layer.sightings.push(code);
-            self.report_promptly();
         }
     }
 
@@ -53,7 +54,7 @@ impl Recorder {
     /// An ancestor of some class of the project has this method. A plain `def` is left to the outlines.
     pub fn sight_definition(&mut self, owner: Option<&str>, name: &str, singleton: bool) {
         if !owner.is_some_and(|owner| !is_core(owner) && self.index.has_def(owner, name, singleton)) {
-            self.sight(Sighting::Name(name));
+            self.sight_code(Sighting::Name(name).code());
         }
     }
 
@@ -79,7 +80,7 @@ impl Recorder {
             for called in argument.split(|byte| b".:".contains(byte)).skip(1).map(<[u8]>::trim_ascii_start) {
                 let name = called.split(|byte| !is_in_name(byte) || *byte == b'=').next().unwrap_or_default();
                 let Ok(name) = str::from_utf8(name) else { continue };
-                [name, &format!("{name}=")].into_iter().for_each(|name| self.sight(Sighting::Name(name)));
+                [name, &format!("{name}=")].into_iter().for_each(|name| self.sight_code(Sighting::Name(name).code()));
             }
         }
     }
