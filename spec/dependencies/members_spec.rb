@@ -62,6 +62,16 @@ RSpec.describe "dependencies on the set of a module's methods" do
     expect(selected_after_edit("< Format\n", "< Format\n  def self.flavour = :csv\n")).to eq(%w[asks])
   end
 
+  it "selects the users of the class whose methods were listed, and not of others with the same mixin" do
+    write_suite <<~RUBY, { lists: "Listed.instance_methods", uses: "Listed.new", other: "Other.new" }
+      module Helper
+      end
+      class Listed; include Helper; end
+      class Other; include Helper; end
+    RUBY
+    expect(selected_after_edit("Helper\n", "Helper\n  def helps = 1\n")).to eq(%w[lists uses])
+  end
+
   it "selects the users of a module that comes to hide a method of what it extends" do
     write_suite "module Loud\nend", { extends: "(+'a').extend(Loud).upcase" }
     expect(selected_after_edit("Loud\n", "Loud\n  def upcase = 1\n")).to eq(%w[extends])

@@ -26,8 +26,12 @@ pub fn ask_module(probe: Probe, call: &Call) {
             (_, Some(name)) => session.recorder.sight(Sighting::Name(&name)),
             // The runner wants only the methods that are named as tests.
             (Probe::InstanceMethods, _) if session.callers.is_runner() => {}
-            (Probe::InstanceMethods, _) => session.recorder.sight_listing(&ancestry(module), false),
-            (Probe::PrivateInstanceMethods, _) => session.recorder.sight_listing(&ancestry(module), true),
+            (Probe::InstanceMethods, _) => {
+                session.recorder.sight_listing(&ancestry(module), module.module_name(), false)
+            }
+            (Probe::PrivateInstanceMethods, _) => {
+                session.recorder.sight_listing(&ancestry(module), module.module_name(), true)
+            }
             _ => {}
         }
         depend_on_methods(session, module);
@@ -48,7 +52,9 @@ fn depend_on_methods(session: &mut Session, module: Object) {
 }
 
 pub fn list_methods(call: &Call, private: bool) {
-    session::on_event(|session| session.recorder.sight_listing(&classes::ancestry(Object::of(call.receiver)), private));
+    let object = Object::of(call.receiver);
+    let asked = if object.sort() == Sort::Module { Some(object) } else { object.class() }.and_then(Object::module_name);
+    session::on_event(|session| session.recorder.sight_listing(&classes::ancestry(object), asked, private));
 }
 
 /// An alias has the parameters of the method that it copies.

@@ -15,7 +15,7 @@ pub enum Sighting<'a> {
     Name(&'a str),
     /// Code asked for this method's parameters, or it raised, as it would for arguments that do not fit.
     Parameters(&'a str),
-    /// Code listed such methods of the module.
+    /// Code listed such methods of the module, through something other than a class of the project.
     Listed { module: &'a str, singleton: bool, private: bool },
     /// Code hears of each such method that the module defines, or has copied them all.
     Hooked { module: &'a str, singleton: bool },
@@ -34,4 +34,10 @@ impl Sighting<'_> {
         };
         (digest::short(&[&[tag], text.as_bytes()].concat()) as u32).max(1)
     }
+}
+
+/// The name of the work that a class depends on once its methods, these among them, have been listed.
+pub fn list_name(module: &str, singleton: bool, private: bool) -> String {
+    let (access, level) = (if private { "private" } else { "public" }, if singleton { "class " } else { "" });
+    format!("the list of the {access} {level}methods of {module}")
 }

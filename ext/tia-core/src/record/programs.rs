@@ -107,6 +107,8 @@ const KNOWN: &[&str] = &[
     "redis-server",
 ];
 const GIT_QUESTIONS: &[&str] = &["rev-parse", "version", "config", "symbolic-ref", "var"];
+/// These read the repository and no working tree.
+const GIT_HISTORY: &[&str] = &["log", "show", "branch", "tag", "ls-tree", "cat-file", "rev-list"];
 const VERSION_FLAGS: &[&str] = &["--version", "-version", "-v", "-V"];
 const WRAPPERS: &[&str] = &["env", "exec", "nohup", "nice", "command"];
 
@@ -163,7 +165,7 @@ impl Command {
         let [program, arguments @ ..] = words else { return Vec::new() };
         let name = base_name(program);
         let installed = !program.contains('/') || program.starts_with('/');
-        let verb = || arguments.iter().find(|word| !word.starts_with('-') && !word.contains('=')).map(String::as_str);
+        let verb = || git_verb(arguments);
         vec![match (name, arguments) {
             ("sh" | "bash", [flag, line]) if flag == "-c" => return self.pipeline(line),
             (_, [flag, ..])
@@ -177,6 +179,11 @@ impl Command {
             }
             _ if self.is_ruby(program) => Program::Ruby,
             ("git", _) if verb().is_some_and(|verb| GIT_QUESTIONS.contains(&verb)) => Program::Known(Vec::new()),
+            ("git", [flag, folder, rest @ ..])
+                if flag == "--git-dir" && base_name(folder) != ".git" && reads_history(rest) =>
+            {
+                Program::Known(vec![folder.clone()])
+            }
             ("git", _) if verb() == Some("ls-files") => Program::Lister,
             ("grep" | "egrep" | "fgrep", _) if installed && !arguments.iter().any(|word| is_recursive(word)) => {
                 Program::Known(words.to_vec())
@@ -215,6 +222,14 @@ impl Command {
             .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == '.'));
         interpreter || self.find(program).is_some_and(|path| has_ruby_shebang(&path))
     }
+}
+
+fn reads_history(arguments: &[String]) -> bool {
+    git_verb(arguments).is_some_and(|verb| GIT_HISTORY.contains(&verb))
+}
+
+fn git_verb(arguments: &[String]) -> Option<&str> {
+    arguments.iter().find(|word| !word.starts_with('-') && !word.contains('=')).map(String::as_str)
 }
 
 /// Whether an option may make grep search a folder. Long options can be abbreviated.
@@ -283,6 +298,13 @@ mod tests {
         let cat = Program::Known(vec!["cat".into(), "a b.txt".into()]);
         assert_eq!(programs("A=1 ruby -e 'p($x; 1)' 2>&1 | cat <'a b.txt'"), [Program::Ruby, cat]);
         assert_eq!(programs("git rev-parse HEAD"), [Program::Known(Vec::new())]);
+    }
+
+    #[test]
+    fn knows_the_history_of_a_bare_repository() {
+        assert_eq!(programs("git --git-dir tmp/a -c x=y log"), [Program::Known(vec!["tmp/a".into()])]);
+        assert!(matches!(programs("git --git-dir tmp/a status")[..], [Program::Other(_)]));
+        assert!(matches!(programs("git --git-dir .git log")[..], [Program::Other(_)]));
     }
 
     #[test]

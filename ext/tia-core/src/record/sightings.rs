@@ -12,7 +12,7 @@ use crate::{
     digest,
     map::{
         key::{Kind, Node},
-        sighting::Sighting,
+        sighting::{Sighting, list_name},
     },
 };
 
@@ -58,13 +58,21 @@ impl Recorder {
         }
     }
 
-    pub fn sight_listing(&mut self, ancestry: &Ancestry, private: bool) {
+    /// A list may be kept, but whoever uses it then uses the class that was asked. Without such a class, a new method
+    /// must count for all that use its module.
+    pub fn sight_listing(&mut self, ancestry: &Ancestry, asked: Option<&str>, private: bool) {
+        let asked = asked.filter(|name| self.index.defines(name) && !is_core(name));
+        let part =
+            asked.map(|name| self.graph.node(if ancestry.singleton { Kind::State } else { Kind::Body }, name, 0));
         let classes = ancestry.classes.iter().map(|&module| (module, ancestry.singleton));
-        for (module, singleton) in classes.chain(ancestry.mixins.iter().map(|&module| (module, false))) {
-            if self.index.defines(module) {
-                self.sight(Sighting::Listed { module, singleton, private });
+        let modules = classes.chain(ancestry.mixins.iter().map(|&module| (module, false)));
+        for (module, singleton) in modules.filter(|entry| self.index.defines(entry.0)).collect::<Vec<_>>() {
+            match part {
+                Some(part) => self.graph.link_to(part, Kind::Work, &list_name(module, singleton, private)),
+                None => self.sight_code(Sighting::Listed { module, singleton, private }.code()),
             }
         }
+        self.report_promptly();
     }
 
     pub fn sight_file(&mut self, path: &Path) {

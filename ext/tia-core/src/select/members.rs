@@ -10,7 +10,7 @@ use crate::{
     digest,
     map::{
         key::{Kind, Node},
-        sighting::Sighting,
+        sighting::{Sighting, list_name},
     },
     source::{
         facts::name_hash,
@@ -79,12 +79,12 @@ pub struct Members<'a, 'b> {
 }
 
 impl Members<'_, '_> {
-    /// If a new unit only defines methods that nothing but calls can reach, or restates those of a unit that has gone,
-    /// returns the nodes for the calls that it takes over.
+    /// If a new unit only defines methods that are reached in known ways, or restates those of a unit that has gone,
+    /// returns the nodes for those ways.
     pub fn quiet_arrival(&self, unit: u32) -> Option<Vec<Node>> {
         let calls = |method: Method| match method.counterpart(self.old) {
             Some(old) => (!matches!(old.1.maker, Maker::Def { .. }) && self.is_restated(old, method)).then(Vec::new),
-            None => self.overridden(method),
+            None => self.ways_to(method),
         };
         let methods = Some(Method::of(self.new, unit)).filter(|_| self.is_watched(self.new, unit))?;
         Some(methods.map(calls).collect::<Option<Vec<_>>>()?.concat())
@@ -153,8 +153,8 @@ impl Members<'_, '_> {
         position(old, self.new) == position(new, self.old)
     }
 
-    /// The nodes of the methods that a new one hides, if calls to those are all that could reach it.
-    fn overridden(&self, method: Method) -> Option<Vec<Node>> {
+    /// The nodes of the methods that a new one hides and of the lists that it joins, if nothing else could reach it.
+    fn ways_to(&self, method: Method) -> Option<Vec<Node>> {
         let (name, singleton) = (method.name(), method.is_singleton());
         let private = method.1.visibility == Visibility::Private;
         let is_listed = |module: &String| self.has(Sighting::Listed { module, singleton, private });
@@ -171,7 +171,8 @@ impl Members<'_, '_> {
             };
             let rivals = index.methods(name_hash(name.as_bytes())).iter().filter(is_rival);
             let calls: Option<Vec<_>> = rivals.map(|&rival| self.calls_taken_over(method, index, rival)).collect();
-            Some(calls?.into_iter().flatten().collect())
+            let list = |module: &String| self.seeds.node(Kind::Work, &list_name(module, singleton, private), 0);
+            Some(calls?.into_iter().chain(method.modules().iter().map(list)).flatten().collect())
         })
     }
 
