@@ -42,6 +42,15 @@ RSpec.describe "dependencies on work done once" do
     expect(selected_after_edit("class Json\n", "class Json\n  Registry.all << self\n")).to eq(%w[counts])
   end
 
+  it "selects the users of a registry that a new hook or a newly used shared group writes to" do
+    write_suite "module Registry\n  ALL = []\nend\nclass Base\nend\nclass Heir < Base\nend\n", { reads: "Registry::ALL" }
+    write "spec/other_spec.rb" => %(RSpec.describe "other" do\n  shared_examples("x") { Registry::ALL << 1 }\nend\n)
+    hook = "class Base\n  def self.inherited(heir) = Registry::ALL << heir\n"
+    expect(selected_after_edit("class Base\n", hook)).to eq(%w[reads])
+    edit "spec/other_spec.rb", "\nend", %(\n  it_behaves_like "x"\nend)
+    expect(tia_rspec.ran).to eq(%w[reads])
+  end
+
   it "passes a group's body on to the tests of its file" do
     write_cart "spec/other_spec.rb" => <<~RUBY
       require "cart"

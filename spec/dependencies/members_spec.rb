@@ -56,10 +56,23 @@ RSpec.describe "dependencies on the set of a module's methods" do
     RUBY
   end
 
-  it "selects the callers of the class method that a new one hides" do
-    write "lib/format.rb" => "class Format\n  def self.flavour = :none\n  def self.register = nil\nend\n"
-    write_suite %(require "format"\nclass Csv < Format\nend\nCsv.register\n), { asks: "Csv.flavour" }
-    expect(selected_after_edit("< Format\n", "< Format\n  def self.flavour = :csv\n")).to eq(%w[asks])
+  it "selects whoever was handed a list of methods during a load" do
+    write_suite <<~RUBY, { reads: "Registry.all" }
+      module Registry
+        def self.all = @all ||= []
+      end
+      class Base
+        def self.inherited(heir) = Registry.all << heir.instance_methods
+      end
+      class Heir < Base; end
+      class Other
+        def one = 1
+        Registry.all << instance_methods(false)
+      end
+    RUBY
+    expect(selected_after_edit("class Base\n", "class Base\n  def fresh = 1\n")).to eq(%w[reads])
+    edit "lib/app.rb", "def one = 1", ""
+    expect(tia_rspec.ran).to eq(%w[reads])
   end
 
   it "selects the users of the class whose methods were listed, and not of others with the same mixin" do
@@ -112,6 +125,19 @@ RSpec.describe "dependencies on the set of a module's methods" do
       end
     RUBY
     expect(selected_after_edit("int 1", "int 2")).to eq(%w[matches])
+  end
+
+  it "hears from a child that is killed, and from one that runs tests" do
+    write "test/one_test.rb" => %(require "minitest/autorun"\nclass OneTest < Minitest::Test\n  def test_a = pass\nend\n)
+    write_suite "class Server\n  def used = 1\nend\n", {
+      kills: %(system("ruby", "-Ilib", "-rapp", "-e", "Server.new.respond_to?(:hook); [1].to_s; Process.kill(9, $$)")),
+      runs: %(`ruby test/one_test.rb`)
+    }
+    selected = selected_after do
+      edit "lib/app.rb", "Server\n", "Server\n  def hook = 1\n"
+      edit "test/one_test.rb", "\nend", "\n  def test_b = flunk\nend"
+    end
+    expect(selected).to eq(%w[kills runs])
   end
 
   it "lets a timeout through its hooks, and keeps no object alive" do

@@ -39,7 +39,7 @@ pub enum Entry<'a> {
     Symbol(&'a str),
 }
 
-/// An object is blank when its allocation is reported, so it waits here, safe from the collector, until the next.
+/// An object is blank when its allocation is reported, so it waits here, safe from the collector, until the next one.
 static NEWEST: AtomicUsize = AtomicUsize::new(0);
 
 /// The address of the class of backtraces, which Ruby pins.
@@ -85,6 +85,11 @@ impl Name {
 pub fn is_entry(object: Object) -> bool {
     let flags = object.flags();
     flags & vm::TAG == METHOD_ENTRY || flags & Type::RUBY_T_MASK as VALUE == SYMBOL
+}
+
+#[inline]
+pub fn is_waiting() -> bool {
+    NEWEST.load(Relaxed) != 0
 }
 
 /// Keeps a new entry, if there is one, and returns the one before.

@@ -192,11 +192,12 @@ fn run(session: &mut Session, event: Event) {
 unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
     // SAFETY: the event is live, and the new object has its flags and class.
     let object = unsafe { Object::new(rb_sys::rb_tracearg_object(event)) };
-    if object.is_plain_data() {
-        return;
+    let is_entry = entries::is_entry(object);
+    // The entry before is read at once, as a child may be killed at any time.
+    if is_entry || entries::is_waiting() {
+        session::on_event(|session| session.classes.methods.born(is_entry.then_some(object), &mut session.recorder));
     }
-    if entries::is_entry(object) {
-        session::on_event(|session| session.classes.methods.born(Some(object), &mut session.recorder));
+    if is_entry || object.is_plain_data() {
         return;
     }
     match object.sort() {

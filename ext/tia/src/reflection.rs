@@ -26,16 +26,17 @@ pub fn ask_module(probe: Probe, call: &Call) {
             (_, Some(name)) => session.recorder.sight(Sighting::Name(&name)),
             // The runner wants only the methods that are named as tests.
             (Probe::InstanceMethods, _) if session.callers.is_runner() => {}
-            (Probe::InstanceMethods, _) => {
-                session.recorder.sight_listing(&ancestry(module), module.module_name(), false)
-            }
-            (Probe::PrivateInstanceMethods, _) => {
-                session.recorder.sight_listing(&ancestry(module), module.module_name(), true)
-            }
+            (Probe::InstanceMethods, _) => list(session, &ancestry(module), module.module_name(), false),
+            (Probe::PrivateInstanceMethods, _) => list(session, &ancestry(module), module.module_name(), true),
             _ => {}
         }
         depend_on_methods(session, module);
     });
+}
+
+fn list(session: &mut Session, ancestry: &Ancestry, asked: Option<&str>, private: bool) {
+    let site = session.site().filter(|_| session.callers.is_project());
+    session.recorder.sight_listing(ancestry, asked, private, site);
 }
 
 fn depend_on_methods(session: &mut Session, module: Object) {
@@ -54,7 +55,7 @@ fn depend_on_methods(session: &mut Session, module: Object) {
 pub fn list_methods(call: &Call, private: bool) {
     let object = Object::of(call.receiver);
     let asked = if object.sort() == Sort::Module { Some(object) } else { object.class() }.and_then(Object::module_name);
-    session::on_event(|session| session.recorder.sight_listing(&classes::ancestry(object), asked, private));
+    session::on_event(|session| list(session, &classes::ancestry(object), asked, private));
 }
 
 /// An alias has the parameters of the method that it copies.

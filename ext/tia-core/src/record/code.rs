@@ -131,8 +131,8 @@ impl Recorder {
 
     #[inline]
     pub fn use_class(&mut self, class: Option<Class>, site: Option<Site>) {
-        if let Some(class) =
-            class.filter(|class| !class.test_case || site.is_some() || !self.window.frames().is_empty())
+        if let Some(class) = class
+            .filter(|class| !class.test_case || site.is_some() || !self.window.frames().is_empty() || self.is_nested())
         {
             self.touch(class.node, site);
         }

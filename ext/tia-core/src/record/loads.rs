@@ -83,7 +83,12 @@ impl Recorder {
         };
         let is_test_file = self.project.config.is_test_file(&name);
         if !is_test_file || self.is_testing() {
-            let kind = if manner == Manner::Unseen { Kind::Source } else { Kind::TopLevel };
+            // A test that runs a test file needs all of it, new tests too.
+            let kind = if manner == Manner::Unseen || (is_test_file && self.is_nested()) {
+                Kind::Source
+            } else {
+                Kind::TopLevel
+            };
             self.inherit(&Key::new(kind, name.as_str(), 0), private, site);
         }
         self.link_load(file, is_test_file, site);

@@ -185,7 +185,7 @@ impl Command {
                 Program::Known(vec![folder.clone()])
             }
             ("git", _) if verb() == Some("ls-files") => Program::Lister,
-            ("grep" | "egrep" | "fgrep", _) if installed && !arguments.iter().any(|word| is_recursive(word)) => {
+            ("grep" | "egrep" | "fgrep", _) if installed && !arguments.iter().any(|word| reads_more(word)) => {
                 Program::Known(words.to_vec())
             }
             _ if installed && KNOWN.contains(&name) => Program::Known(words.to_vec()),
@@ -232,11 +232,11 @@ fn git_verb(arguments: &[String]) -> Option<&str> {
     arguments.iter().find(|word| !word.starts_with('-') && !word.contains('=')).map(String::as_str)
 }
 
-/// Whether an option may make grep search a folder. Long options can be abbreviated.
-fn is_recursive(word: &str) -> bool {
+/// Whether an option may make grep search a folder or read a file of patterns. Long options can be abbreviated.
+fn reads_more(word: &str) -> bool {
     match word.strip_prefix("--") {
         Some(long) => long.starts_with(['r', 'd']),
-        None => word.starts_with('-') && word.contains(['r', 'R', 'd']),
+        None => word.starts_with('-') && word.contains(['r', 'R', 'd', 'f']),
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use super::{
-    Recorder,
+    Recorder, Site,
     code::{Ancestry, is_core},
 };
 use crate::{
@@ -59,16 +59,18 @@ impl Recorder {
     }
 
     /// A list may be kept, but whoever uses it then uses the class that was asked. Without such a class, a new method
-    /// must count for all that use its module.
-    pub fn sight_listing(&mut self, ancestry: &Ancestry, asked: Option<&str>, private: bool) {
+    /// must count for all that use its module. A load of the project's at `site` may hand the list to anyone.
+    pub fn sight_listing(&mut self, ancestry: &Ancestry, asked: Option<&str>, private: bool, site: Option<Site>) {
         let asked = asked.filter(|name| self.index.defines(name) && !is_core(name));
         let part =
             asked.map(|name| self.graph.node(if ancestry.singleton { Kind::State } else { Kind::Body }, name, 0));
         let classes = ancestry.classes.iter().map(|&module| (module, ancestry.singleton));
         let modules = classes.chain(ancestry.mixins.iter().map(|&module| (module, false)));
         for (module, singleton) in modules.filter(|entry| self.index.defines(entry.0)).collect::<Vec<_>>() {
+            let list = self.graph.node(Kind::Work, &list_name(module, singleton, private), 0);
+            site.into_iter().for_each(|site| self.touch(list, Some(site)));
             match part {
-                Some(part) => self.graph.link_to(part, Kind::Work, &list_name(module, singleton, private)),
+                Some(part) => self.graph.link(part, list),
                 None => self.sight_code(Sighting::Listed { module, singleton, private }.code()),
             }
         }

@@ -6,7 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Cause, Selector, changes::first_match, effects, members::Members, seeds::Seeds};
 use crate::{
-    map::key::{Kind, Node},
+    map::{
+        key::{Kind, Node},
+        sighting::list_name,
+    },
     path,
     source::{
         index::{Index, Placement, Target},
@@ -191,9 +194,14 @@ impl<'a, 'b> Comparison<'a, 'b> {
         let is_same = |other: &Unit| (&other.role, other.digest) == (&unit.role, unit.digest);
         let has_shifted =
             || matches!(unit.role, Role::Block(_)) && self.has_new_blocks(unit.parent) && old.units.iter().any(is_same);
-        if !is_deferred && !has_shifted() && self.node(unit).is_some_and(|node| self.ran_at_load(node, old, old_number))
-        {
-            let known = effects::of(self.index(), old, old_number);
+        let runs_at_load = || match self.node(unit) {
+            Some(node) => self.ran_at_load(node, old, old_number),
+            // A run that skips all of a file's tests may leave it unloaded.
+            None => self.is_test_file && !self.seeds.has_loaded(self.path) && new.runs_at_load(unit),
+        };
+        if !is_deferred && !has_shifted() && runs_at_load() {
+            let has_run = |block: &Unit| self.node(block).is_some();
+            let known = effects::of_old(self.index(), old, old_number, &has_run);
             effects::of(self.index(), new, number).difference(&known).for_each(|target| self.write(target, &cause));
         }
     }
@@ -244,7 +252,10 @@ impl<'a, 'b> Comparison<'a, 'b> {
         let has_place = unit.role != Role::Header || new.scope_of(unit).superclass.is_some();
         match self.members().quiet_arrival(number) {
             Some(calls) => self.seeds.found.extend(calls.into_iter().map(|node| (node, cause.clone()))),
-            None if has_place => self.place(new, unit, &cause),
+            None if has_place => {
+                self.place(new, unit, &cause);
+                effects::of_new_method(self.selector, new, number).iter().for_each(|target| self.write(target, &cause));
+            }
             None => {}
         }
         if unit.is_load_time() {
@@ -333,7 +344,9 @@ impl<'a, 'b> Comparison<'a, 'b> {
         };
         for module in &outline.scope_of(unit).modules {
             self.module(kind, module, cause);
-            if unit.member().is_some() {
+            if let Some(method) = unit.member() {
+                let lists = [false, true].map(|private| list_name(module, method.singleton, private));
+                lists.iter().for_each(|list| self.seeds.add(Kind::Work, list, 0, cause));
                 effects::of_method_hooks(self.selector, module).iter().for_each(|target| self.write(target, cause));
             }
         }

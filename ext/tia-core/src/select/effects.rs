@@ -15,17 +15,43 @@ use crate::source::{
 /// Calls are followed by name alone, which soon reaches everything.
 const MAX_CALLS_DEEP: u8 = 3;
 
+/// What Ruby calls as modules load.
+const LOAD_HOOKS: &[&str] = &["inherited", "included", "extended", "prepended", "const_added", "method_added"];
+const SHARED_GROUPS: &[&str] = &["shared_examples", "shared_examples_for", "shared_context"];
+
 struct Search<'a> {
     index: &'a Index,
+    /// Whether a block that may be a shared group counts.
+    is_used: &'a dyn Fn(&Unit) -> bool,
     seen: FxHashSet<Place>,
     found: BTreeSet<Target>,
 }
 
 pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
-    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
+    of_old(index, outline, number, &|_| true)
+}
+
+/// The same for code that has run. A shared group that nothing used wrote nothing.
+pub fn of_old(index: &Index, outline: &Outline, number: u32, is_used: &dyn Fn(&Unit) -> bool) -> BTreeSet<Target> {
+    let mut search = Search { index, is_used, seen: FxHashSet::default(), found: BTreeSet::new() };
     search.hooks(outline, &outline.units[number as usize]);
     search.unit(outline, number, 0, true);
     search.found
+}
+
+/// What a new method would write to, if a load may call it: as a hook, or in place of a macro.
+pub fn of_new_method(selector: &Selector, outline: &Outline, number: u32) -> BTreeSet<Target> {
+    let unit = &outline.units[number as usize];
+    let Some(method) = unit.member().filter(|method| method.singleton || !outline.scope_of(unit).class) else {
+        return BTreeSet::new();
+    };
+    let (index, name) = (selector.index(), name_hash(method.name.as_bytes()));
+    let calls = |unit: &Unit| unit.facts.calls.contains(&name) || unit.facts.sends.iter().any(|send| send.1 == name);
+    let is_macro = |outline: &Outline| outline.units.iter().any(|unit| calls(unit) && outline.runs_at_load(unit));
+    match LOAD_HOOKS.contains(&method.name.as_str()) || index.files().any(|(_, outline)| is_macro(outline)) {
+        true => of(index, outline, number),
+        false => BTreeSet::new(),
+    }
 }
 
 /// What the hooks that hear of a module's new methods would write to.
@@ -35,7 +61,7 @@ pub fn of_method_hooks(selector: &Selector, module: &str) -> BTreeSet<Target> {
         return BTreeSet::new();
     }
     let index = selector.index();
-    let mut search = Search { index, seen: FxHashSet::default(), found: BTreeSet::new() };
+    let mut search = Search { index, is_used: &|_| true, seen: FxHashSet::default(), found: BTreeSet::new() };
     hooks.into_iter().for_each(|hook| search.methods_of(index.singleton_methods(module, hook), 0, true));
     search.found
 }
@@ -79,9 +105,12 @@ impl Search<'_> {
             };
             self.found.extend(index.targets(outline, unit, write).into_iter().filter(counts));
         }
+        let shares =
+            || depth == 0 && SHARED_GROUPS.iter().any(|it| unit.facts.calls.contains(&name_hash(it.as_bytes())));
         for (child, inner) in outline.children(number) {
             match inner.role {
                 Role::Block(Timing::Now) => self.unit(outline, child, depth, sure),
+                Role::Block(Timing::Unknown) if shares() && !(self.is_used)(inner) => {}
                 Role::Block(Timing::Unknown) => self.unit(outline, child, depth, false),
                 _ => {}
             }

@@ -79,12 +79,12 @@ pub struct Members<'a, 'b> {
 }
 
 impl Members<'_, '_> {
-    /// If a new unit only defines methods that are reached in known ways, or restates those of a unit that has gone,
-    /// returns the nodes for those ways.
+    /// If a new unit only defines methods that nothing but lists can reach, or restates those of a unit that has gone,
+    /// returns the nodes of those lists.
     pub fn quiet_arrival(&self, unit: u32) -> Option<Vec<Node>> {
         let calls = |method: Method| match method.counterpart(self.old) {
             Some(old) => (!matches!(old.1.maker, Maker::Def { .. }) && self.is_restated(old, method)).then(Vec::new),
-            None => self.ways_to(method),
+            None => self.lists_joined(method),
         };
         let methods = Some(Method::of(self.new, unit)).filter(|_| self.is_watched(self.new, unit))?;
         Some(methods.map(calls).collect::<Option<Vec<_>>>()?.concat())
@@ -153,8 +153,8 @@ impl Members<'_, '_> {
         position(old, self.new) == position(new, self.old)
     }
 
-    /// The nodes of the methods that a new one hides and of the lists that it joins, if nothing else could reach it.
-    fn ways_to(&self, method: Method) -> Option<Vec<Node>> {
+    /// The nodes of the lists that a new method joins, if nothing else could reach it.
+    fn lists_joined(&self, method: Method) -> Option<Vec<Node>> {
         let (name, singleton) = (method.name(), method.is_singleton());
         let private = method.1.visibility == Visibility::Private;
         let is_listed = |module: &String| self.has(Sighting::Listed { module, singleton, private });
@@ -162,33 +162,15 @@ impl Members<'_, '_> {
             return None;
         }
         let relatives = Some(self.relatives(method)).filter(|relatives| !relatives.is_empty())?;
-        self.selector.ask(name, |index| {
-            let is_rival = |&&(file, number): &&Place| {
-                let unit = index.unit((file, number));
-                let part = part(matches!(&unit.role, Role::Method(other) if other.singleton));
-                (index.path(file), number) != (self.path, method.1.unit)
-                    && index.outline(file).scope_of(unit).modules.iter().any(|it| relatives.contains(&(part, it)))
-            };
-            let rivals = index.methods(name_hash(name.as_bytes())).iter().filter(is_rival);
-            let calls: Option<Vec<_>> = rivals.map(|&rival| self.calls_taken_over(method, index, rival)).collect();
-            let list = |module: &String| self.seeds.node(Kind::Work, &list_name(module, singleton, private), 0);
-            Some(calls?.into_iter().chain(method.modules().iter().map(list)).flatten().collect())
-        })
-    }
-
-    /// An instance method that many classes share has more callers than one class has users, so this is only for class
-    /// methods, whose classes are often used by boot. The inner option is empty if nothing called the rival.
-    fn calls_taken_over(&self, method: Method, index: &Index, (file, number): Place) -> Option<Option<Node>> {
-        let (path, outline) = (index.path(file), index.outline(file));
-        let hiders = ["private", "private_class_method"].map(|name| name_hash(name.as_bytes()));
-        let rival = Method::of(outline, number).next()?;
-        let is_alike = method.is_singleton()
-            && rival.1.maker == Maker::Def { runs_defaults: false }
-            && rival.1.visibility == method.1.visibility
-            && !outline.units.iter().any(|unit| unit.facts.calls.iter().any(|call| hiders.contains(call)))
-            && !self.has(Sighting::Parameters(method.name()));
-        let is_as_recorded = self.seeds.layer.snapshot.digest(path) == self.selector.tree.snapshot.digest(path);
-        (is_alike && is_as_recorded).then(|| self.seeds.node(Kind::Unit, path, number.into()))
+        let is_rival = |index: &Index, (file, number): Place| {
+            let unit = index.unit((file, number));
+            let part = part(matches!(&unit.role, Role::Method(other) if other.singleton));
+            (index.path(file), number) != (self.path, method.1.unit)
+                && index.outline(file).scope_of(unit).modules.iter().any(|it| relatives.contains(&(part, it)))
+        };
+        let has_rival = |index: &Index| index.methods(name_hash(name.as_bytes())).iter().any(|&it| is_rival(index, it));
+        let list = |module: &String| self.seeds.node(Kind::Work, &list_name(module, singleton, private), 0);
+        (!self.selector.ask(name, has_rival)).then(|| method.modules().iter().filter_map(list).collect())
     }
 
     /// The parts of modules that some receiver had along with this method's. Empty if it had no receiver, for then its
