@@ -33,4 +33,37 @@ RSpec.describe "every command" do
       expect(run).to have_attributes(status: 141, err: "")
     end
   end
+
+  it "lets a timeout through its hooks, and keeps no object alive" do
+    write_suite "require 'timeout'\nrequire 'pathname'\n", {
+      times_out: <<~RUBY,
+        5.times do
+          work = -> { begin; nil.none; rescue NameError; method(:p).arity; end; File.open(Pathname(__FILE__)).close; eval("1") }
+          expect { Timeout.timeout(0.01, Timeout::Error) { 100_000.times { work.call } } }.to raise_error(Timeout::Error)
+        end
+      RUBY
+      collects: <<~RUBY
+        kept = ObjectSpace::WeakMap.new
+        Thread.new { kept[Object.new.tap { |object| def object.own = 1 }] = 1 }.join
+        GC.start
+        expect(kept.keys).to be_empty
+      RUBY
+    }
+    expect(record.err).not_to include("internal error")
+  end
+
+  it "lets the error of a signal's handler through its hooks" do
+    write_suite "", { traps: <<~RUBY }
+      trap("USR1") { raise IOError }
+      3.times do
+        sender = nil
+        expect do
+          sender = fork { sleep 0.02; Process.kill("USR1", Process.ppid); exit! }
+          1_000_000.times { eval("1") }
+        end.to raise_error(IOError)
+        Process.wait(sender)
+      end
+    RUBY
+    expect(record.err).not_to include("internal error")
+  end
 end

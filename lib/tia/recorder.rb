@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 module Tia
-  # What adapters talk to. Nothing here raises: an internal error stops recording and skipping, and is told at exit.
+  # What adapters talk to. An internal error stops recording and skipping, and is told at exit, never raised.
   module Recorder
     STREAM = $stderr
     MODES = %w[record select audit off].freeze
@@ -94,12 +94,18 @@ module Tia
         HANDLE_INTERRUPT.call(DEFERRED) do
           yield
         rescue StandardError, ScriptError => e
-          Native.fail("internal error: #{e.class}: #{e.message}")
-          nil
+          Native.fail(from_trap?(e) ? "a signal's handler raised" : "internal error: #{e.class}: #{e.message}")
+          raise if from_trap?(e)
         end
       end
 
       private
+
+      # A signal's handler cannot be held back. It shows as a block that our code did not call.
+      def from_trap?(error)
+        inner = error.backtrace_locations.to_a.take_while { |at| at.path != __FILE__ || at.base_label != "guard" }
+        inner.reject { |at| at.path.to_s.start_with?(__dir__, "<internal:") }.last&.label&.start_with?("block")
+      end
 
       def start
         %w[native environment integrations probes].each { |name| require_relative name }

@@ -140,24 +140,6 @@ RSpec.describe "dependencies on the set of a module's methods" do
     expect(selected).to eq(%w[kills runs])
   end
 
-  it "lets a timeout through its hooks, and keeps no object alive" do
-    write_suite "require 'timeout'\nrequire 'pathname'\n", {
-      times_out: <<~RUBY,
-        5.times do
-          work = -> { begin; nil.none; rescue NameError; method(:p).arity; end; File.open(Pathname(__FILE__)).close; eval("1") }
-          expect { Timeout.timeout(0.01, Timeout::Error) { 100_000.times { work.call } } }.to raise_error(Timeout::Error)
-        end
-      RUBY
-      collects: <<~RUBY
-        kept = ObjectSpace::WeakMap.new
-        Thread.new { kept[Object.new.tap { |object| def object.own = 1 }] = 1 }.join
-        GC.start
-        expect(kept.keys).to be_empty
-      RUBY
-    }
-    expect(record.err).not_to include("internal error")
-  end
-
   it "trusts no absence once the heap has been compacted" do
     expect(selected_of(adding({ compacts: "GC.compact; GC.verify_compaction_references" }))).to eq(%i[compacts])
   end
