@@ -126,6 +126,8 @@ RSpec.describe "repositories as they come" do
           def test_idles = pass
         end
       RUBY
+      plain = project.run(SampleProject::RUBY, "test/a_test.rb", chdir: root)
+      skip "nor can this Minitest" unless plain.status.zero?
       run = -> { tia_ruby("test/a_test.rb", "-v", chdir: root) }
       expect(run.call).to have_attributes(status: 0, ran: %w[ATest#test_idles ATest#test_reads])
       write "#{root}/\xFF\n" => "2"

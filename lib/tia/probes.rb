@@ -89,7 +89,7 @@ module Tia
         on Kernel, methods: %i[methods public_methods protected_methods singleton_methods],
                    private_methods: %i[private_methods]
         [Method, UnboundMethod].each { |owner| on owner, parameters: %i[arity parameters curry to_proc inspect to_s] }
-        [Module, Class, Refinement].each { |owner| on owner, copy_methods: %i[initialize_copy import_methods] }
+        on Refinement, copy_methods: %i[import_methods]
       end
     end
   end

@@ -46,6 +46,7 @@ RSpec.describe "dependencies on the set of a module's methods" do
       crossing: ["attr_reader :one, :NAME\ndefine_method(:NAME) { 1 }",
                  "attr_reader :one\ndefine_method(:NAME) { 1 }\nattr_reader :NAME", ""],
       copied: ["", "def NAME = 1", "IT.dup.instance_methods"],
+      cloned: ["", "def NAME = 1", "IT.clone.instance_methods"],
       guessed: ["private if true", "private if true\ndef NAME = 1", "IT.private_instance_methods"],
       private_list: ["", "private def NAME = 1", "IT.new.private_methods"]
     }
@@ -128,7 +129,7 @@ RSpec.describe "dependencies on the set of a module's methods" do
   end
 
   it "hears from a child that is killed, and from one that runs tests" do
-    write "test/one_test.rb" => %(require "minitest/autorun"\nclass OneTest < Minitest::Test\n  def test_a = pass\nend\n)
+    write "test/one_test.rb" => %(require "minitest/autorun"\nclass One < Minitest::Test\n  def test_a = pass\nend\n)
     write_suite "class Server\n  def used = 1\nend\n", {
       kills: %(system("ruby", "-Ilib", "-rapp", "-e", "Server.new.respond_to?(:hook); [1].to_s; Process.kill(9, $$)")),
       runs: %(`ruby test/one_test.rb`)

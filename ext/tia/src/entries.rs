@@ -62,6 +62,12 @@ pub fn is_backtrace(object: Object) -> bool {
     object.class().is_some_and(|class| class.address() == BACKTRACE.load(Relaxed))
 }
 
+/// The name of the method on top of the stack, be it Ruby's or C's.
+pub fn running_method<'a>() -> Option<&'a str> {
+    // SAFETY: it only reads the stack.
+    Name(unsafe { rb_sys::rb_frame_this_func() }).text()
+}
+
 /// What a NameError says was not found. Asking the error would let interrupts in.
 pub fn missing_name<'a>(error: Object) -> Option<&'a str> {
     let error = error.address() as VALUE;

@@ -201,7 +201,12 @@ unsafe extern "C" fn on_allocation(_: VALUE, event: *mut rb_trace_arg_t) {
         return;
     }
     match object.sort() {
-        Sort::Module => session::on_event(|session| session.classes.module_born(object)),
+        Sort::Module => session::on_event(|session| {
+            session.classes.module_born(object);
+            if entries::running_method().is_some_and(|name| ["dup", "clone"].contains(&name)) {
+                methods::copied(Event(event).receiver(), &mut session.recorder);
+            }
+        }),
         // A call that fails for its arguments is on the stack only while its backtrace is made.
         Sort::Instance if entries::is_backtrace(object) => {
             session::on_event(|session| methods::raised(&mut session.recorder))

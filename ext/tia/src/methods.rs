@@ -42,6 +42,12 @@ pub fn raised(recorder: &mut Recorder) {
     name.into_iter().for_each(|name| recorder.sight(Sighting::Parameters(name)));
 }
 
+/// A new method of the module would be in its copy too.
+pub fn copied(module: Object, recorder: &mut Recorder) {
+    let Some(module) = module.module_name() else { return };
+    [false, true].into_iter().for_each(|singleton| recorder.sight(Sighting::Hooked { module, singleton }));
+}
+
 /// The allocation hook must be on.
 pub fn start(ruby: &Ruby) {
     let legible = entries::is_legible(ruby);

@@ -7,7 +7,7 @@ use tia_core::{
 };
 
 use crate::{
-    classes,
+    classes, methods,
     probes::{Call, Probe},
     session::{self, Session},
     values,
@@ -65,9 +65,8 @@ pub fn ask_parameters(call: &Call) {
 }
 
 pub fn copy_methods(call: &Call) {
-    for module in call.arguments.iter().filter_map(|&module| Object::of(module).module_name()) {
-        let both = [false, true].map(|singleton| Sighting::Hooked { module, singleton });
-        session::on_event(|session| both.map(|sighting| session.recorder.sight(sighting)));
+    for &module in call.arguments {
+        session::on_event(|session| methods::copied(Object::of(module), &mut session.recorder));
     }
 }
 
