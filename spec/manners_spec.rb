@@ -52,6 +52,16 @@ RSpec.describe "every command" do
     expect(record.err).not_to include("internal error")
   end
 
+  it "raises nothing of its own for a closed pipe, or for a stream that refuses to be a path" do
+    write_suite <<~RUBY, { pipes: %(IO.popen("true") { |pipe| pipe }), copies: "IO.copy_stream(Source.new, File::NULL)" }
+      class Source
+        def read(*) = nil
+        def method_missing(*) = raise(IOError)
+      end
+    RUBY
+    expect(record.failed).to be_empty
+  end
+
   it "lets the error of a signal's handler through its hooks" do
     write_suite "", { traps: <<~RUBY }
       trap("USR1") { raise IOError }

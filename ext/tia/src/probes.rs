@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use magnus::{Error, Integer, RArray, Ruby, Value};
+use magnus::{Error, Integer, RArray, Ruby, Value, prelude::*};
 use serde::Deserialize;
 use tia_core::{
     map::key::{Key, Kind},
@@ -97,7 +97,9 @@ impl Call<'_> {
     }
 
     pub fn path_of(&self, value: Value) -> Option<PathBuf> {
-        self.keep_error(values::try_path(value))?
+        // Ruby may never ask an object for a path that it does not claim to have, so its refusal is no error.
+        let has_path = values::may_have_path(value) && self.keep_error(value.respond_to("to_path", true))?;
+        if has_path { self.keep_error(values::try_path(value))? } else { values::path(value) }
     }
 
     fn path(&self, position: usize) -> Option<PathBuf> {

@@ -57,6 +57,10 @@ fn start(command: &Command) {
 }
 
 pub fn after_spawn(call: &Call, result: Value) {
+    // The program has ended, and the result is the block's.
+    if call.ruby.block_given() {
+        return;
+    }
     let pid = match magnus::RFile::from_value(result) {
         Some(pipe) => call.keep_error(pipe.funcall::<_, _, Option<u32>>("pid", ())).flatten(),
         None => Integer::from_value(result).and_then(|pid| pid.to_u32().ok()),
