@@ -4,8 +4,8 @@ module Tia
   module Integrations
     # The parts of Ruby's own tool chain that tracing or probes would otherwise upset or miss.
     module Runtime
-      # Tracing a file makes YJIT throw away all machine code. So when boot switches it on, as Rails does, that is put
-      # off until the first test, when most files are loaded.
+      # Tracing code that has already run makes YJIT throw away all machine code. So when boot switches it on, as Rails
+      # does, that is put off until the first test, when most files are loaded.
       module YJITHooks
         def enable(**options)
           return super if Recorder.tests_begun.positive? || !Recorder.recording? || enabled?
