@@ -94,8 +94,9 @@ module Tia
         HANDLE_INTERRUPT.call(DEFERRED) do
           yield
         rescue StandardError, ScriptError => e
-          Native.fail(from_trap?(e) ? "a signal's handler raised" : "internal error: #{e.class}: #{e.message}")
-          raise if from_trap?(e)
+          trapped = from_trap?(e)
+          Native.fail(trapped ? "a signal's handler raised" : "internal error: #{e.class}: #{e.message}")
+          raise if trapped
         end
       end
 

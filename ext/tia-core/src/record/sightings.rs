@@ -9,11 +9,11 @@ use super::{
     code::{Ancestry, is_core},
 };
 use crate::{
-    digest,
     map::{
         key::{Kind, Node},
         sighting::{Sighting, list_name},
     },
+    source::members::matcher_id,
 };
 
 /// A suite that makes symbols of its data has no end of names.
@@ -100,7 +100,7 @@ impl Recorder {
     pub fn matcher_calls(&mut self, file: &str, methods: &[String], code: Node) -> Option<Node> {
         let outline = self.index.outline(self.index.file(file)?);
         let name = methods.iter().find(|name| outline.has_matcher(name))?;
-        let calls = self.graph.node(Kind::Eval, file, digest::short(name.as_bytes()));
+        let calls = self.graph.node(Kind::Eval, file, matcher_id(name));
         self.graph.link(calls, code);
         Some(calls)
     }

@@ -174,7 +174,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
     }
 
     fn unit(&mut self, unit: &Unit, cause: &Cause) {
-        self.seeds.found.extend(self.node(unit).map(|node| (node, cause.clone())));
+        self.seeds.add_nodes(self.node(unit), cause);
     }
 
     fn changed(&mut self, (old, old_number): (&Outline, u32), (new, number): (&Outline, u32)) {
@@ -251,7 +251,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
         }
         let has_place = unit.role != Role::Header || new.scope_of(unit).superclass.is_some();
         match self.members().quiet_arrival(number) {
-            Some(calls) => self.seeds.found.extend(calls.into_iter().map(|node| (node, cause.clone()))),
+            Some(lists) => self.seeds.add_nodes(lists, &cause),
             None if has_place => {
                 self.place(new, unit, &cause);
                 effects::of_new_method(self.selector, new, number).iter().for_each(|target| self.write(target, &cause));
@@ -283,7 +283,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
         let unit = &old.units[number as usize];
         let cause = self.cause(old, unit, "was removed");
         if let Some(calls) = self.members().quiet_departure(number) {
-            return self.seeds.found.extend(calls.into_iter().map(|node| (node, cause.clone())));
+            return self.seeds.add_nodes(calls, &cause);
         }
         let mut is_gone = unit.role != Role::Header || old.scope_of(unit).superclass.is_some();
         for name in defined_by(old, unit).iter().filter(|name| !self.selector.index().defines(name)) {

@@ -7,7 +7,6 @@ use rustc_hash::FxHashSet;
 
 use super::{Selector, seeds::Seeds};
 use crate::{
-    digest,
     map::{
         key::{Kind, Node},
         sighting::{Sighting, list_name},
@@ -15,7 +14,7 @@ use crate::{
     source::{
         facts::name_hash,
         index::{Index, Place},
-        members::{MATCHERS, Maker, Member, Visibility},
+        members::{MATCHERS, Maker, Member, Visibility, matcher_id},
         outline::{Outline, Role, TOP, Unit},
     },
 };
@@ -98,7 +97,7 @@ impl Members<'_, '_> {
             match &method.1.maker {
                 Maker::Accessor(_) => Some(None),
                 Maker::Matcher(name) if !self.has(Sighting::Parameters(name)) => {
-                    self.seeds.node(Kind::Eval, self.path, digest::short(name.as_bytes())).map(Some)
+                    self.seeds.node(Kind::Eval, self.path, matcher_id(name)).map(Some)
                 }
                 _ => None,
             }

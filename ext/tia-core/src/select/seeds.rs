@@ -36,7 +36,11 @@ impl<'a> Seeds<'a> {
 
     /// Does nothing if the layer has no such key.
     pub fn add(&mut self, kind: Kind, name: &str, id: u64, cause: &Cause) {
-        self.found.extend(self.node(kind, name, id).map(|node| (node, cause.clone())));
+        self.add_nodes(self.node(kind, name, id), cause);
+    }
+
+    pub fn add_nodes(&mut self, nodes: impl IntoIterator<Item = Node>, cause: &Cause) {
+        self.found.extend(nodes.into_iter().map(|node| (node, cause.clone())));
     }
 
     pub fn everything(&mut self, cause: &Cause) {

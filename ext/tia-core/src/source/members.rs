@@ -6,6 +6,7 @@ use super::{
     memo::is_literal,
     syntax::{Shape, Syntax},
 };
+use crate::digest;
 
 /// What Ruby calls when a method is defined. The second contains the first.
 pub const METHOD_HOOKS: [&str; 2] = ["method_added", "singleton_method_added"];
@@ -50,6 +51,11 @@ impl Visibility {
             _ => None,
         }
     }
+}
+
+/// The id of the key for calls into a matcher.
+pub fn matcher_id(name: &str) -> u64 {
+    digest::short(name.as_bytes())
 }
 
 pub fn of_def(node: &Syntax, unit: u32, visibility: &str) -> Option<Member> {
