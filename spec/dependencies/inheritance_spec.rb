@@ -51,6 +51,28 @@ RSpec.describe "dependencies on work done once" do
     expect(tia_rspec.ran).to eq(%w[reads])
   end
 
+  it "does the same for a removed accessor in a list that was handed on, and for a mixin's new hook" do
+    write_suite <<~RUBY, { lists: "Registry::NAMES", mixes: "Registry::BASES" }
+      module Registry
+        NAMES = []
+        BASES = []
+      end
+      module Mixin
+      end
+      class Form
+        attr_reader :one
+        Registry::NAMES << instance_methods(false)
+      end
+      class Page
+        include Mixin
+      end
+    RUBY
+    expect(selected_after_edit("  attr_reader :one\n", "")).to eq(%w[lists])
+    hook = "  def self.append_features(base) = (Registry::BASES << base; super)\n"
+    edit "lib/app.rb", "module Mixin\n", "module Mixin\n#{hook}"
+    expect(tia_rspec.ran).to eq(%w[mixes])
+  end
+
   it "passes a group's body on to the tests of its file" do
     write_cart "spec/other_spec.rb" => <<~RUBY
       require "cart"

@@ -296,6 +296,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
         self.unit(unit, &cause);
         if unit.is_load_time() {
             self.heirs(old, unit, &cause);
+            old.scope_of(unit).modules.iter().for_each(|module| self.lists(old, unit, module, &cause));
         }
         match &unit.role {
             Role::Method(_) if unit.parent.is_none() => self.place(old, unit, &cause),
@@ -344,11 +345,23 @@ impl<'a, 'b> Comparison<'a, 'b> {
         };
         for module in &outline.scope_of(unit).modules {
             self.module(kind, module, cause);
-            if let Some(method) = unit.member() {
-                let lists = [false, true].map(|private| list_name(module, method.singleton, private));
-                lists.iter().for_each(|list| self.seeds.add(Kind::Work, list, 0, cause));
+            self.lists(outline, unit, module, cause);
+            if unit.member().is_some() {
                 effects::of_method_hooks(self.selector, module).iter().for_each(|target| self.write(target, cause));
             }
+        }
+    }
+
+    /// A list of the module's methods may have been handed to code that never uses the module.
+    fn lists(&mut self, outline: &Outline, unit: &Unit, module: &str, cause: &Cause) {
+        let in_singleton = outline.scope_of(unit).singleton;
+        let singleton = match &unit.role {
+            Role::Method(method) => method.singleton,
+            Role::Statement(Statement::Instance | Statement::Mixin | Statement::Other) => in_singleton,
+            _ => return,
+        };
+        for private in [false, true] {
+            self.seeds.add(Kind::Work, &list_name(module, singleton, private), 0, cause);
         }
     }
 

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::Selector;
 use crate::source::{
     facts::name_hash,
-    index::{Index, Place, Target},
+    index::{HOOKS, Index, Place, Target},
     members::METHOD_HOOKS,
     outline::{Outline, Role, Statement, Timing, Unit},
 };
@@ -16,7 +16,7 @@ use crate::source::{
 const MAX_CALLS_DEEP: u8 = 3;
 
 /// What Ruby calls as modules load.
-const LOAD_HOOKS: &[&str] = &["inherited", "included", "extended", "prepended", "const_added", "method_added"];
+const LOAD_HOOKS: [&[&str]; 3] = [HOOKS, &METHOD_HOOKS, &["inherited", "extended", "extend_object", "const_added"]];
 const SHARED_GROUPS: &[&str] = &["shared_examples", "shared_examples_for", "shared_context"];
 
 struct Search<'a> {
@@ -48,7 +48,7 @@ pub fn of_new_method(selector: &Selector, outline: &Outline, number: u32) -> BTr
     let (index, name) = (selector.index(), name_hash(method.name.as_bytes()));
     let calls = |unit: &Unit| unit.facts.calls.contains(&name) || unit.facts.sends.iter().any(|send| send.1 == name);
     let is_macro = |outline: &Outline| outline.units.iter().any(|unit| calls(unit) && outline.runs_at_load(unit));
-    match LOAD_HOOKS.contains(&method.name.as_str()) || index.files().any(|(_, outline)| is_macro(outline)) {
+    match LOAD_HOOKS.concat().contains(&method.name.as_str()) || index.files().any(|(_, outline)| is_macro(outline)) {
         true => of(index, outline, number),
         false => BTreeSet::new(),
     }

@@ -9,7 +9,8 @@ use super::{
     outline::{OBJECT, Outline, Role, Scope, Statement, TOP, Unit, join, split},
 };
 
-const HOOKS: &[&str] = &["included", "prepended", "append_features", "prepend_features"];
+/// What Ruby calls when a module is included or prepended.
+pub const HOOKS: &[&str] = &["included", "prepended", "append_features", "prepend_features"];
 
 /// A file's number in the index, with the number of a unit or of a scope in it.
 pub type Place = (u32, u32);
