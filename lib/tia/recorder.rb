@@ -44,6 +44,11 @@ module Tia
         requires.map { |relative, target| [relative ? :require_relative : :require, target] }
       end
 
+      # The turn of a spare file, which must run after all others, and only unless it is `taken?` by then.
+      def defer(file) = (Native.defer(file) if selecting?)
+
+      def taken?(file) = Native.is_taken(file) && (@partial = true)
+
       def list(file, ids)
         outlast_runner
         Native.list(file, ids) if recording?

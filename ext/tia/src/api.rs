@@ -58,6 +58,8 @@ pub fn define(native: RModule) -> Result<(), Error> {
         add_foreign / 1,
         skips / 2,
         prune / 1,
+        defer / 1,
+        is_taken / 1,
         list / 2,
         begin_test / 4,
         bequeath / 1,
@@ -259,6 +261,14 @@ fn skips(file: Value, id: Value) -> bool {
 
 fn prune(file: Value) -> Option<Vec<(bool, String)>> {
     in_file(file, |session, file| session.recorder.prune(&file))?
+}
+
+fn defer(file: Value) -> Option<usize> {
+    in_file(file, |session, file| session.recorder.defer(&file))?
+}
+
+fn is_taken(file: Value) -> bool {
+    in_file(file, |session, file| session.recorder.is_taken(&file)) == Some(true)
 }
 
 fn list(file: Value, ids: RArray) {

@@ -30,9 +30,13 @@ module Tia
         end
       end
 
-      # Prepended to the singleton class of Recorder. A trial may leave a worker with nothing to run.
+      # Prepended to the singleton class of Recorder.
       module RecorderHooks
+        # A trial may leave a worker with nothing to run.
         def partial? = Witness.trial? || super
+
+        # A trial repeats a run's order from its seed alone.
+        def defer(_file) = nil
       end
 
       # Prepended to the singleton class of RSpecAdapter.

@@ -3,6 +3,7 @@
 require_relative "../adapter"
 require_relative "catalog"
 require_relative "hooks"
+require_relative "spares"
 
 module Tia
   # Translates between RSpec and the recorder. It hooks examples and groups, so that any runner works.
@@ -10,10 +11,11 @@ module Tia
     OUTCOMES = { passed: :passed, pending: :skipped }.freeze
 
     @catalog = Catalog.new
+    @spares = Spares.new(@catalog)
     @announcing = false
 
     class << self
-      attr_reader :catalog
+      attr_reader :catalog, :spares
 
       # ExampleGroup is the last of the hooked classes that RSpec defines.
       def ready? = defined?(::RSpec::Core::ExampleGroup.filtered_examples) ? true : false

@@ -4,6 +4,11 @@ module Tia
   module RSpecAdapter
     # Prepended to RSpec::Core::Configuration.
     module ConfigurationHooks
+      def initialize(...)
+        super
+        RSpecAdapter.spares.note_seed(self)
+      end
+
       def load_spec_files(...)
         super.tap { RSpecAdapter.catalog.list(world) if RSpecAdapter.recording? }
       end
@@ -38,6 +43,8 @@ module Tia
         RSpecAdapter.announcing { super(...) }
       end
 
+      def ordered_example_groups = RSpecAdapter.selecting? ? RSpecAdapter.spares.order(super) : super
+
       # Spec files that were not loaded still have examples.
       def report_filter_message(message)
         empty = message.start_with?("No examples found", everything_filtered_message)
@@ -63,6 +70,8 @@ module Tia
         @tia_selection ||= {}.compare_by_identity
         @tia_selection[examples] ||= RSpecAdapter.reject_skipped(self, examples)
       end
+
+      def run(...) = RSpecAdapter.spares.taken?(self) || super
 
       def run_before_context_hooks(instance)
         RSpecAdapter.recording? ? RSpecAdapter.run_context_hooks(self) { super(instance) } : super

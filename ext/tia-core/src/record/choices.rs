@@ -1,5 +1,6 @@
 //! Which of this process's tests to leave out, and what to tell the user about it.
 
+mod portion;
 mod settings;
 
 use std::{fs::File, io::Read};
@@ -15,11 +16,13 @@ use crate::{
     select::{
         Selection, Selector,
         plan::{self, Basis, Orders},
+        spares::Frozen,
         split::{self, Share},
         tally::{self, Tally, audit::Audit, events::Event},
     },
     tree::git,
 };
+use portion::Portion;
 use settings::{Mode, Settings};
 
 #[derive(Default)]
@@ -34,7 +37,7 @@ pub(super) struct Choices {
 struct Grounds {
     selection: Selection,
     orders: Option<Orders>,
-    share: Share,
+    portion: Portion,
 }
 
 impl Grounds {
@@ -82,21 +85,23 @@ impl Choices {
 }
 
 impl Recorder {
-    fn grounds(&mut self) -> Result<&Grounds> {
+    fn grounds(&mut self) -> Result<&mut Grounds> {
         if self.choices.grounds.is_none() {
             self.choices.grounds = Some(self.weigh()?);
             // Otherwise the next plan in its place would be a change that no test was seen to read.
             let plan = self.choices.settings.plan_path(&self.project).and_then(|path| self.project.locate(&path));
             plan.inspect(|name| self.add_output(name));
         }
-        Ok(self.choices.grounds.as_ref().expect("they were just made"))
+        Ok(self.choices.grounds.as_mut().expect("they were just made"))
     }
 
     fn weigh(&mut self) -> Result<Grounds> {
         let (project, tree, Choices { settings, tally, audit, .. }) = (&self.project, &self.tree, &mut self.choices);
-        let (plan, frozen) = (settings.plan(project)?, settings.share()?);
-        if let (Mode::Record, Some(share)) = (settings.mode, &frozen) {
-            return Ok(Grounds { selection: Selection::default(), orders: None, share: share.clone() });
+        let (plan, frozen) = (settings.plan(project)?, settings.frozen()?);
+        let (frozen, spares) = frozen.map(|Frozen { share, spares }| (share, spares)).unzip();
+        let portion = |share: Option<Share>| Portion::new(share.unwrap_or_default(), spares.unwrap_or_default());
+        if settings.mode == Mode::Record && frozen.is_some() {
+            return Ok(Grounds { selection: Selection::default(), orders: None, portion: portion(frozen) });
         }
         let mut selector = Selector::new(project, tree, &self.observer);
         selector.reuse(&self.catalog, &self.index);
@@ -115,21 +120,23 @@ impl Recorder {
             plan::force(project, &mut layers, settings.mode != Mode::Select);
             shard.map(|shard| Share::of(shard, project, tree, layers))
         });
-        Ok(Grounds { selection, orders, share: share.unwrap_or_default() })
+        Ok(Grounds { selection, orders, portion: portion(share) })
     }
 
     /// Whether to leave the test out. The empty id stands for a test that no pass excuses.
     pub fn skips(&mut self, file: &str, id: &str) -> Result<bool> {
         let selecting = self.choices.settings.mode == Mode::Select;
         let grounds = self.grounds()?;
-        if !grounds.share.owns(file) {
+        if !grounds.portion.may_run(file) {
             return Ok(true);
         }
         let saved = grounds.saves(file, id).filter(|_| selecting);
+        // Two workers look at a spare, and one must count its skipped tests.
+        let counts = saved.is_some() && grounds.portion.owns(file);
         match (saved, &mut self.choices.settings.events) {
-            (Some(micros), _) => self.choices.tally.skip(file, id, micros),
+            (Some(micros), _) if counts => self.choices.tally.skip(file, id, micros),
             (None, Some(events)) if self.choices.tally.ran + self.results.running == 0 => events.restart(),
-            (None, _) => {}
+            _ => {}
         }
         Ok(saved.is_some())
     }
@@ -140,13 +147,23 @@ impl Recorder {
         let Some(outline) = outline.filter(|outline| outline.is_self_contained()) else { return Ok(None) };
         let selecting = self.choices.settings.mode == Mode::Select;
         let grounds = self.grounds()?;
-        if grounds.share.owns(file) {
+        if grounds.portion.owns(file) || grounds.portion.is_spare(file) {
             let Some(ids) = grounds.settled(file).filter(|_| selecting) else { return Ok(None) };
             for id in &ids {
                 self.skips(file, id)?;
             }
         }
         Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
+    }
+
+    /// If the file is a spare, its turn after all other files. The runner must then ask [`Self::is_taken`].
+    pub fn defer(&mut self, file: &str) -> Result<Option<usize>> {
+        Ok(self.grounds()?.portion.defer(file))
+    }
+
+    /// Claims a spare, unless another worker has.
+    pub fn is_taken(&mut self, file: &str) -> Result<bool> {
+        Ok(!self.grounds()?.portion.claim(file))
     }
 
     /// Counts a child process for the contention report.
@@ -165,6 +182,11 @@ impl Recorder {
     /// Called before the test's record is written.
     pub(super) fn note_result(&mut self, test: &Test, outcome: Outcome, micros: u64) {
         self.choices.tally.run(&test.file, &test.id, outcome, micros);
+        if outcome == Outcome::Failed
+            && self.choices.grounds.as_ref().is_some_and(|by| by.portion.is_deferred(&test.file))
+        {
+            self.choices.tally.failed_spares.insert(test.file.clone());
+        }
         if let Some(events) = &mut self.choices.settings.events {
             events.ended((&test.file, &test.id, &test.title), outcome, micros);
         }

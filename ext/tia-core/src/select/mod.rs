@@ -2,7 +2,8 @@
 //!
 //! For each layer, [`changes`] and [`edits`] find the keys that no longer hold, and [`taint`] follows the graph from
 //! them to the records; [`judge`] leads both through the map. [`selection`] then weighs each test's records.
-//! A [`plan`] writes the result down, [`split`] deals it to shards, and [`tally`] counts what a run made of it.
+//! A [`plan`] writes the result down, [`split`] deals it to shards, [`spares`] levels the workers, and [`tally`] counts
+//! what a run made of it.
 
 pub(crate) mod changes;
 mod edits;
@@ -13,6 +14,7 @@ mod members;
 pub mod plan;
 mod seeds;
 pub mod selection;
+pub mod spares;
 pub mod split;
 mod standing;
 pub(crate) mod taint;

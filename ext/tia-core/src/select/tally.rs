@@ -4,6 +4,8 @@ pub mod audit;
 pub mod events;
 pub mod runs;
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashSet;
 
 use super::Cause;
@@ -15,6 +17,8 @@ pub struct Tally {
     pub ran: usize,
     ran_micros: u64,
     failed: FxHashSet<String>,
+    /// The files with a failure that ran out of the seed's order.
+    pub failed_spares: BTreeSet<String>,
     pub everything: Option<Cause>,
     pub warnings: Vec<String>,
     skipped: FxHashSet<(String, String)>,
@@ -39,12 +43,18 @@ impl Tally {
         self.failed.extend((outcome == Outcome::Failed).then(|| label(file, id)));
     }
 
-    pub fn advice(&self) -> Option<String> {
-        (!self.failed.is_empty() && self.skipped() > 0).then(|| {
+    pub fn advice(&self) -> impl Iterator<Item = String> {
+        let skipped = (!self.failed.is_empty() && self.skipped() > 0).then(|| {
             "a failing test may rely on one that was skipped: `tia run --all` rules that out, and `tia flaky --runs 1` \
              finds the pair"
                 .into()
-        })
+        });
+        let spares = self.failed_spares.iter().map(|file| {
+            plain(&format!(
+                "{file} ran after this worker's other files, not where the seed puts it; --seed keeps the order"
+            ))
+        });
+        spares.chain(skipped)
     }
 
     pub fn saving(&self, run: &str, commit: String) -> Saving {

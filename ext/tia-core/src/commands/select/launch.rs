@@ -17,6 +17,7 @@ use crate::{
     select::{
         Selection, Selector,
         plan::{self, Plan},
+        spares::{Frozen, Spares},
         split::{self, Shard, Share, Weights},
         tally::{count, runs},
     },
@@ -56,7 +57,7 @@ struct Workers {
 #[derive(Serialize)]
 struct Worker {
     variables: Variables,
-    /// How many tests it is expected to run, if that is known.
+    /// How many tests it was dealt, if that is known.
     tests: Option<usize>,
 }
 
@@ -91,7 +92,8 @@ pub fn answer(project: &Project, request: &Value) -> Result<Value> {
             let _ = pace.save(&project.store);
         } else if !work.share.is_whole() {
             // Where the map is read-only it cannot change either, so each process can deal for itself.
-            let file = project.store.scratch().and_then(|folder| freeze(&work.share, &folder, &options.id));
+            let file =
+                project.store.scratch().and_then(|folder| freeze(work.share, Spares::default(), &folder, &options.id));
             variables.extend(file.ok().map(|file| ("TIA_SPLIT", file)));
         }
     }
@@ -121,6 +123,7 @@ fn survey(
     if let Some(plan) = plan {
         let mut tests = BTreeMap::new();
         plan.tests.iter().for_each(|test| *tests.entry(test.file.clone()).or_default() += 1);
+        plan.files.iter().filter(|file| !file.listed).for_each(|file| _ = tests.remove(&file.path));
         return Work { share: plan.share_of(shard), weights: plan.weights(), together: plan.together, tests };
     }
     plan::force(project, &mut layers, all);
@@ -154,23 +157,32 @@ fn hire(
         jobs
     });
     let folder = path::decode(&wanted.folder);
-    let workers = Shard::each(jobs.min(work.weights.len()).max(1)).map(|job| {
-        let share = work.share.clone().narrow(job, &work.weights, &work.together);
+    let jobs = || Shard::each(jobs.min(work.weights.len()).max(1));
+    let shares: Vec<_> = jobs().map(|job| work.share.clone().narrow(job, &work.weights, &work.together)).collect();
+    // A file that was never listed may hold groups that run wherever it is loaded.
+    let movable = |file: &str| {
+        work.tests.contains_key(file) && !work.together.iter().any(|pair| pair.0 == file || pair.1 == file)
+    };
+    let spares = Spares::choose(&shares, &work.weights, movable, &folder);
+    let workers = jobs().zip(shares).zip(spares).map(|((job, share), spares)| {
         let events = folder.join(job.tag()).with_extension("events");
         fs::write(&events, "").map_err(at(&events))?;
         let files = work.weights.keys().filter(|file| share.owns(file));
         Ok(Worker {
             tests: files.map(|file| work.tests.get(file)).sum(),
-            variables: [("TIA_SPLIT", freeze(&share, &folder, &job.tag())?), ("TIA_EVENTS", path::encode(&events))]
-                .into(),
+            variables: [
+                ("TIA_SPLIT", freeze(share, spares, &folder, &job.tag())?),
+                ("TIA_EVENTS", path::encode(&events)),
+            ]
+            .into(),
         })
     });
     workers.collect()
 }
 
-fn freeze(share: &Share, folder: &Path, name: &str) -> Result<String> {
+fn freeze(share: Share, spares: Spares, folder: &Path, name: &str) -> Result<String> {
     let file = folder.join(name).with_extension("split");
-    fs::write(&file, serde_json::to_vec(share)?).map_err(at(&file))?;
+    fs::write(&file, serde_json::to_vec(&Frozen { share, spares })?).map_err(at(&file))?;
     Ok(path::encode(&file))
 }
 

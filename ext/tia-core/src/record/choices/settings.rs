@@ -10,7 +10,8 @@ use crate::{
     project::Project,
     select::{
         plan::Plan,
-        split::{Shard, Share},
+        spares::Frozen,
+        split::Shard,
         tally::{events::Sender, runs},
     },
 };
@@ -65,7 +66,7 @@ impl Settings {
         self.plan_path(project).map(|file| Plan::read(&file)).transpose()
     }
 
-    pub fn share(&self) -> Result<Option<Share>> {
+    pub fn frozen(&self) -> Result<Option<Frozen>> {
         let Some(file) = self.split.as_ref().map(Path::new) else { return Ok(None) };
         Ok(Some(serde_json::from_slice(&fs::read(file).map_err(at(file))?)?))
     }
