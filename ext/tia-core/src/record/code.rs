@@ -1,8 +1,8 @@
-//! Events of running code: calls, receivers, allocations, memos, constants asked for by name.
+//! Events of running code: calls, receivers, allocations, constants asked for by name.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Recorder, Site, links, window::Purpose};
+use super::{Recorder, Site, links};
 use crate::{
     config::Granularity,
     digest,
@@ -14,11 +14,7 @@ use crate::{
     },
 };
 
-const UNKNOWN: Node = Node::MAX;
-/// Ruby 4.0 never frees traced code.
-const MAX_TRACED_EVALS: usize = 10_000;
-/// Each has nodes of its own.
-const MAX_DIFFERENT_EVALS: usize = 20_000;
+pub(super) const UNKNOWN: Node = Node::MAX;
 const TEST_CASES: &[&str] = &["Minitest::Runnable", "RSpec::Core::ExampleGroup"];
 /// Instances of these are everywhere or are never allocated, so what is mixed into them is boot.
 const CORE: &[&str] = &[
@@ -54,13 +50,6 @@ pub(super) struct Tables {
     /// For the node of each class-body block, the node of its statement.
     pub once: Vec<Option<Node>>,
     judged: FxHashSet<(Site, Node, Option<Node>, bool)>,
-    memos: FxHashMap<(Place, Option<Node>), Node>,
-    /// For each class, the entry of `memos` that it last used, which spares a loop over many classes the hashing.
-    last_memos: Vec<(Place, Node)>,
-    /// The ids of evaluated code.
-    evals: FxHashSet<u64>,
-    traced_evals: usize,
-    line_traced_evals: usize,
     /// The project's classes and then its mixins among the ancestors of each class.
     ancestors: FxHashMap<Node, Vec<String>>,
     /// For such code and a class, the node of those constants.
@@ -87,7 +76,7 @@ pub struct Class {
     /// Its instances can hold memos, so their age matters.
     pub memoises: bool,
     /// It stands for a module as a receiver, not for its instances.
-    singleton: bool,
+    pub(super) singleton: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +97,7 @@ pub(super) fn is_core(name: &str) -> bool {
 }
 
 #[inline]
-fn grown_to<T: Clone>(table: &mut Vec<T>, position: u32, blank: T) -> &mut T {
+pub(super) fn grown_to<T: Clone>(table: &mut Vec<T>, position: u32, blank: T) -> &mut T {
     if table.len() <= position as usize {
         table.resize(position as usize + 1, blank);
     }
@@ -317,53 +306,6 @@ impl Recorder {
         }
     }
 
-    /// The lines on which a file's memoising methods and blocks start, each with its unit and whether it is a block.
-    pub fn memo_sites(&self, file: u32) -> Vec<(u32, u32, bool)> {
-        let sites =
-            self.index.outline(file).numbered().filter(|(_, unit)| unit.facts.memo.is_some() && !self.is_nested());
-        sites.map(|(number, unit)| (unit.line, number, matches!(unit.role, Role::Block(_)))).collect()
-    }
-
-    /// Returns a handle for [`Self::end_work`], unless the memo dies with the test.
-    pub fn begin_memo(&mut self, place: Place, receiver: Receiver, site: Option<Site>) -> Option<u64> {
-        let (memo, own) = (self.index.unit(place).facts.memo?, receiver.class.map(|class| class.node));
-        let class = match memo {
-            Memo::Receiver | Memo::Definition if receiver.young && site.is_none() => return None,
-            Memo::Definition if site.is_some() || !self.is_testing() => return None,
-            Memo::Receiver | Memo::Borrowed | Memo::Definition => own,
-            Memo::Shared | Memo::Unseen => None,
-        };
-        let node = match class.and_then(|class| self.code.last_memos.get(class as usize)) {
-            Some(&(last, node)) if last == place => node,
-            _ => self.memo_node(place, class),
-        };
-        // What it defines is found with no call to it.
-        if let (Memo::Definition, Some(class)) = (memo, receiver.class.filter(|class| !class.test_case)) {
-            let module = self.graph.layer.key(class.node).name;
-            let body = self.graph.node(Kind::Body, &module, 0);
-            self.graph.link(body, node);
-        }
-        self.touch(node, site);
-        // A class's own state is what a memo on it is made from.
-        let receiver = receiver.class.filter(|class| !class.singleton && memo != Memo::Unseen).map(|class| class.node);
-        Some(self.open(Purpose::Work { node, exclusive: false, receiver }, site))
-    }
-
-    fn memo_node(&mut self, place: Place, class: Option<Node>) -> Node {
-        let entry = self.code.memos.entry((place, class));
-        let node = *entry.or_insert_with(|| links::memo_node(&mut self.graph, &self.index, place, class));
-        if let Some(class) = class {
-            let blank = ((UNKNOWN, UNKNOWN), UNKNOWN);
-            *grown_to(&mut self.code.last_memos, class, blank) = (place, node);
-        }
-        node
-    }
-
-    /// Like [`Self::begin_memo`], for evaluated code, which is one memo as a whole.
-    pub fn begin_eval_memo(&mut self, node: Node, receiver: Receiver, site: Option<Site>) -> Option<u64> {
-        (!receiver.young).then(|| self.open(Purpose::Work { node, exclusive: false, receiver: None }, site))
-    }
-
     /// `const_get` and its kin, on a module with this ancestry.
     pub fn look_up(&mut self, ancestry: &Ancestry, path: &str, site: Option<Site>) {
         let ancestors =
@@ -392,58 +334,5 @@ impl Recorder {
             }
             self.touch(node, site);
         }
-    }
-
-    /// A string was compiled. `file` is the project file that it claims to be from, `caller` the code that asked,
-    /// and `constants` what its bytecode reads. Returns the node for calls into it.
-    pub fn eval(&mut self, file: Option<&str>, caller: Option<Site>, constants: &[String], site: Option<Site>) -> Node {
-        let template = file.filter(|name| !self.has_outline(name));
-        let id = match template {
-            Some(_) => 0,
-            None => digest::short(format!("{caller:?} {constants:?}").as_bytes()),
-        };
-        if template.is_none() && !self.code.evals.contains(&id) {
-            if self.code.evals.len() == MAX_DIFFERENT_EVALS {
-                let node = self.graph.node(Kind::Tree, "evaluates too many different strings", 0);
-                self.touch(node, site);
-                return node;
-            }
-            self.code.evals.insert(id);
-        }
-        let node = self.graph.node(Kind::Eval, file.unwrap_or(""), id);
-        // Nothing tells in which module a string is evaluated, but Bundler's files are in none.
-        let module = if template.is_some_and(|name| name.ends_with(".gemspec") || name.contains("Gemfile")) {
-            OBJECT
-        } else {
-            ""
-        };
-        constants.iter().for_each(|path| self.graph.link_to(node, Kind::Lookup, &format!("{module}{SEPARATOR}{path}")));
-        if let Some(name) = template {
-            let content = self.node(&Key::new(Kind::File, name, 0));
-            self.graph.link(node, content);
-        } else if let Some(caller) = caller {
-            let outline = self.index.outline(caller.file).clone();
-            for unit in outline.running_at(caller.line) {
-                let author = links::unit_node(&mut self.graph, &self.index, (caller.file, unit));
-                self.graph.link(node, author);
-            }
-        }
-        self.touch(node, site);
-        node
-    }
-
-    /// Past a limit, evaluated code is not traced, and every test depends on it instead.
-    pub fn may_trace_eval(&mut self, node: Node) -> bool {
-        self.code.traced_evals += 1;
-        if self.code.traced_evals > MAX_TRACED_EVALS {
-            self.graph.link(self.root, node);
-        }
-        self.code.traced_evals <= MAX_TRACED_EVALS
-    }
-
-    /// Past the same limit, the file tracer must watch all code instead.
-    pub fn may_trace_eval_lines(&mut self) -> bool {
-        self.code.line_traced_evals += 1;
-        self.code.line_traced_evals <= MAX_TRACED_EVALS
     }
 }

@@ -1,15 +1,17 @@
 //! Turns the events of one process into a layer.
 //!
-//! The binding reports what happens to [`code`], [`loads`], [`inputs`] and [`children`]; the [`window`] says whose
-//! dependency it is; [`links`] adds what source alone shows; [`results`] writes the records.
+//! The binding reports what happens to [`code`], [`memos`], [`evals`], [`loads`], [`inputs`] and [`children`]; the
+//! [`window`] says whose dependency it is; [`links`] adds what source alone shows; [`results`] writes the records.
 
 pub mod children;
 mod choices;
 pub mod code;
+mod evals;
 mod graph;
 pub mod inputs;
 mod links;
 pub mod loads;
+mod memos;
 mod programs;
 mod rails;
 mod reports;
@@ -54,6 +56,8 @@ pub struct Recorder {
     foreign: FxHashSet<String>,
     owners: FxHashMap<Site, Vec<Node>>,
     code: code::Tables,
+    memos: memos::Tables,
+    evals: evals::Tables,
     loads: loads::Tables,
     inputs: inputs::Tables,
     rails: rails::Tables,
@@ -84,6 +88,8 @@ impl Recorder {
             foreign: FxHashSet::default(),
             owners: FxHashMap::default(),
             code: code::Tables::default(),
+            memos: memos::Tables::default(),
+            evals: evals::Tables::default(),
             loads: loads::Tables::default(),
             inputs: inputs::Tables::default(),
             rails: rails::Tables::default(),
