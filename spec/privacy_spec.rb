@@ -24,6 +24,19 @@ RSpec.describe "what tia keeps and shows" do
     expect(stored).not_to include(*secrets)
   end
 
+  it "names a Minitest test that holds an absolute path alike in every checkout" do
+    write "test/keys_test.rb" => <<~RUBY
+      require "minitest/autorun"
+      class KeysTest < Minitest::Test
+        define_method("test_\#{File.expand_path("key.txt")}") { pass }
+      end
+    RUBY
+    expect(tia_ruby("test/keys_test.rb").status).to eq(0)
+    expect(tia("report", "-o", "-").out + tia("explain", "test/keys_test.rb").out)
+      .to include("KeysTest#test_./key.txt").and(satisfy { |text| !text.include?(project.root) })
+    expect(tia_ruby("test/keys_test.rb").err).to include("skipped 1 test")
+  end
+
   it "shows none of them either" do
     expect(tia("audit", "--", *SampleProject::RSPEC, env:).failed).to eq(%w[fails])
     write "key.txt" => "opensesame!"

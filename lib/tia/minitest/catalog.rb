@@ -40,7 +40,7 @@ module Tia
         return unless entry
 
         name = name.to_s
-        Test.new(entry.moved.fetch(name, entry.file), "#{label_of(entry)}##{name}", name)
+        Test.new(entry.moved.fetch(name, entry.file), portable("#{label_of(entry)}##{name}"), name)
       end
 
       def list(classes)
@@ -52,6 +52,12 @@ module Tia
       end
 
       private
+
+      # Tests that are generated from files are often named by absolute paths, which differ between checkouts.
+      def portable(id)
+        root = "#{Recorder.root}/".b
+        id.b.include?(root) ? id.b.gsub(root, "./").force_encoding(id.encoding) : id
+      end
 
       # One of these may have defined no class, as when its tests need a gem that is absent.
       def loaded_test_files
