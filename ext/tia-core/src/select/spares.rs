@@ -33,15 +33,17 @@ pub struct Spares {
 }
 
 impl Spares {
-    /// Returns the spares of each share. `movable` says which files could run in any worker.
-    pub fn choose(shares: &[Share], weights: &Weights, movable: impl Fn(&str) -> bool, folder: &Path) -> Vec<Self> {
+    /// Returns the spares of each share. `movable` has the files that could run in any worker, each with the number
+    /// of its tests.
+    pub fn choose(shares: &[Share], weights: &Weights, movable: &BTreeMap<String, usize>, folder: &Path) -> Vec<Self> {
         let count = shares.len();
         let mut lists = vec![(Vec::new(), Vec::new()); count];
         for (owner, share) in shares.iter().enumerate().filter(|_| count > 1) {
             let mut files: Vec<_> = weights.iter().filter(|(file, _)| share.owns(file)).collect();
             let time = split::total(files.iter().map(|(_, weight)| **weight));
-            files.retain(|(file, weight)| **weight <= time / FILE_PART && movable(file));
-            files.sort_by_key(|(_, weight)| Reverse(**weight));
+            files.retain(|(file, weight)| **weight <= time / FILE_PART && movable.contains_key(*file));
+            // A file takes as long to load as it has tests, so few slow ones are the cheapest to load twice.
+            files.sort_by_key(|(file, weight)| Reverse(**weight / movable[*file].max(1) as u64));
             let (mut left, others) = (time / SPARE_PART, (1..count).cycle().map(|step| (owner + step) % count));
             for ((file, &weight), other) in files.into_iter().zip(others) {
                 lists[owner].0.push(file);
@@ -52,7 +54,8 @@ impl Spares {
                 }
             }
         }
-        let spares = lists.into_iter().enumerate().map(|(worker, (own, mut others))| {
+        let spares = lists.into_iter().enumerate().map(|(worker, (mut own, mut others))| {
+            own.sort_by_key(|file| Reverse(weights[*file]));
             others.sort_by_key(|file| weights[*file]);
             let turns = own.into_iter().chain(others).cloned().zip(0..).collect();
             Self { folder: path::encode(folder), worker, turns }
@@ -83,7 +86,8 @@ mod tests {
 
     fn deal(weights: &Weights, jobs: usize, folder: &Path) -> (Vec<Share>, Vec<Spares>) {
         let shares: Vec<_> = Shard::each(jobs).map(|job| Share::default().narrow(job, weights, &[])).collect();
-        let spares = Spares::choose(&shares, weights, |file| !file.starts_with('1'), folder);
+        let movable = weights.keys().filter(|file| !file.starts_with('1')).map(|file| (file.clone(), 1)).collect();
+        let spares = Spares::choose(&shares, weights, &movable, folder);
         (shares, spares)
     }
 

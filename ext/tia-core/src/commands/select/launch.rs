@@ -160,10 +160,9 @@ fn hire(
     let jobs = || Shard::each(jobs.min(work.weights.len()).max(1));
     let shares: Vec<_> = jobs().map(|job| work.share.clone().narrow(job, &work.weights, &work.together)).collect();
     // A file that was never listed may hold groups that run wherever it is loaded.
-    let movable = |file: &str| {
-        work.tests.contains_key(file) && !work.together.iter().any(|pair| pair.0 == file || pair.1 == file)
-    };
-    let spares = Spares::choose(&shares, &work.weights, movable, &folder);
+    let mut movable = work.tests.clone();
+    work.together.iter().flat_map(|(first, second)| [first, second]).for_each(|file| _ = movable.remove(file));
+    let spares = Spares::choose(&shares, &work.weights, &movable, &folder);
     let workers = jobs().zip(shares).zip(spares).map(|((job, share), spares)| {
         let events = folder.join(job.tag()).with_extension("events");
         fs::write(&events, "").map_err(at(&events))?;
