@@ -14,11 +14,11 @@ use crate::{
     error::Result,
     map::layer::Outcome,
     select::{
-        Selection, Selector,
+        Selection, Selector, effects,
         plan::{self, Basis, Orders},
         spares::Frozen,
         split::{self, Share},
-        tally::{self, Tally, audit::Audit, events::Event},
+        tally::{self, Tally, audit::Audit, events::Sender},
     },
     tree::git,
 };
@@ -80,7 +80,7 @@ impl Choices {
         self.tally = Tally::default();
         self.tally.everything = everything;
         self.audit.iter_mut().for_each(Audit::disown);
-        self.settings.events.iter_mut().for_each(|events| events.restart());
+        self.settings.events.iter_mut().for_each(Sender::disown);
     }
 }
 
@@ -147,11 +147,11 @@ impl Recorder {
         let Some(outline) = outline.filter(|outline| outline.is_self_contained()) else { return Ok(None) };
         let selecting = self.choices.settings.mode == Mode::Select;
         let grounds = self.grounds()?;
-        if grounds.portion.owns(file) || grounds.portion.is_spare(file) {
-            let Some(ids) = grounds.settled(file).filter(|_| selecting) else { return Ok(None) };
-            for id in &ids {
-                self.skips(file, id)?;
-            }
+        let is_ours = grounds.portion.owns(file) || grounds.portion.is_spare(file);
+        let skipped = if is_ours { grounds.settled(file).filter(|_| selecting) } else { Some(Vec::new()) };
+        let Some(skipped) = skipped.filter(|_| effects::are_absent(&self.index, &outline)) else { return Ok(None) };
+        for id in &skipped {
+            self.skips(file, id)?;
         }
         Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
     }
@@ -206,10 +206,8 @@ impl Recorder {
     }
 
     pub(super) fn closing_lines(&mut self) -> Vec<String> {
+        self.choices.settings.events.iter_mut().for_each(|events| events.finish(self.results.running > 0));
         let Choices { settings, tally, audit, .. } = &self.choices;
-        if let (Some(events), 1..) = (&settings.events, self.results.running) {
-            events.send(&Event::Cut);
-        }
         let mut lines = tally.warnings.clone();
         let Some(summary) = tally.summary() else { return lines };
         let saving = || tally.saving(&settings.run, git::head(&self.project).map(|(id, _)| id).unwrap_or_default());

@@ -10,6 +10,7 @@ use crate::source::{
     index::{HOOKS, Index, Place, Target},
     members::METHOD_HOOKS,
     outline::{Outline, Role, Statement, Timing, Unit},
+    shared,
 };
 
 /// Calls are followed by name alone, which soon reaches everything.
@@ -17,26 +18,29 @@ const MAX_CALLS_DEEP: u8 = 3;
 
 /// What Ruby calls as modules load.
 const LOAD_HOOKS: [&[&str]; 3] = [HOOKS, &METHOD_HOOKS, &["inherited", "extended", "extend_object", "const_added"]];
-const SHARED_GROUPS: &[&str] = &["shared_examples", "shared_examples_for", "shared_context"];
 
 struct Search<'a> {
     index: &'a Index,
-    /// Whether a block that may be a shared group counts.
-    is_used: &'a dyn Fn(&Unit) -> bool,
+    /// For code that has run, whether one of its blocks did.
+    has_run: Option<&'a dyn Fn(&Unit) -> bool>,
     seen: FxHashSet<Place>,
     found: BTreeSet<Target>,
 }
 
 pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
-    of_old(index, outline, number, &|_| true)
+    Search::new(index, None).load(outline, number)
 }
 
-/// The same for code that has run. A shared group that nothing used wrote nothing.
-pub fn of_old(index: &Index, outline: &Outline, number: u32, is_used: &dyn Fn(&Unit) -> bool) -> BTreeSet<Target> {
-    let mut search = Search { index, is_used, seen: FxHashSet::default(), found: BTreeSet::new() };
-    search.hooks(outline, &outline.units[number as usize]);
-    search.unit(outline, number, 0, true);
-    search.found
+/// The same for code that has run. A shared group that nothing used wrote nothing, and one that is used by its name
+/// may have been another of that name.
+pub fn of_old(index: &Index, outline: &Outline, number: u32, has_run: &dyn Fn(&Unit) -> bool) -> BTreeSet<Target> {
+    Search::new(index, Some(has_run)).load(outline, number)
+}
+
+/// Whether a test file's groups write nothing as they load, through a macro or a shared group either.
+pub fn are_absent(index: &Index, outline: &Outline) -> bool {
+    let mut groups = outline.numbered().filter(|(_, unit)| unit.role == Role::Statement(Statement::Group));
+    groups.all(|(number, _)| of(index, outline, number).is_empty())
 }
 
 /// What a new method would write to, if a load may call it: as a hook, or in place of a macro.
@@ -61,12 +65,22 @@ pub fn of_method_hooks(selector: &Selector, module: &str) -> BTreeSet<Target> {
         return BTreeSet::new();
     }
     let index = selector.index();
-    let mut search = Search { index, is_used: &|_| true, seen: FxHashSet::default(), found: BTreeSet::new() };
+    let mut search = Search::new(index, None);
     hooks.into_iter().for_each(|hook| search.methods_of(index.singleton_methods(module, hook), 0, true));
     search.found
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(index: &'a Index, has_run: Option<&'a dyn Fn(&Unit) -> bool>) -> Self {
+        Self { index, has_run, seen: FxHashSet::default(), found: BTreeSet::new() }
+    }
+
+    fn load(mut self, outline: &Outline, number: u32) -> BTreeSet<Target> {
+        self.hooks(outline, &outline.units[number as usize]);
+        self.unit(outline, number, 0, true);
+        self.found
+    }
+
     fn hooks(&mut self, outline: &Outline, unit: &Unit) {
         let (index, scope) = (self.index, outline.scope_of(unit));
         for superclass in index.subclassed(outline, unit) {
@@ -105,12 +119,18 @@ impl Search<'_> {
             };
             self.found.extend(index.targets(outline, unit, write).into_iter().filter(counts));
         }
-        let shares =
-            || depth == 0 && SHARED_GROUPS.iter().any(|it| unit.facts.calls.contains(&name_hash(it.as_bytes())));
+        let has_run = self.has_run;
+        let is_unused =
+            |block: &Unit| depth == 0 && shared::is_group(&block.facts) && has_run.is_some_and(|it| !it(block));
+        for place in index.shared_groups.used_by(&unit.facts).into_iter().filter(|_| has_run.is_none()) {
+            if self.seen.insert(place) {
+                self.unit(index.outline(place.0), place.1, depth, sure);
+            }
+        }
         for (child, inner) in outline.children(number) {
             match inner.role {
                 Role::Block(Timing::Now) => self.unit(outline, child, depth, sure),
-                Role::Block(Timing::Unknown) if shares() && !(self.is_used)(inner) => {}
+                Role::Block(Timing::Unknown) if is_unused(inner) => {}
                 Role::Block(Timing::Unknown) => self.unit(outline, child, depth, false),
                 _ => {}
             }

@@ -7,7 +7,7 @@
 
 pub(crate) mod changes;
 mod edits;
-mod effects;
+pub(crate) mod effects;
 pub mod explain;
 mod judge;
 mod members;

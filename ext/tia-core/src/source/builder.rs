@@ -130,6 +130,7 @@ impl<'a> Builder<'a> {
         let timing = roles::timing(node, name);
         let mut draft =
             self.open(node, Role::Block(timing), outer.scope, Some(outer.index), outer.depth.map(|n| n + 1));
+        call.inspect(|call| super::shared::note_block(&mut draft.facts, call));
         let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
         let is_callable = timing != Timing::Now && (outer.depth.is_some() || is_kept);
         draft.callable = if is_callable { Some(node) } else { outer.callable };

@@ -62,7 +62,7 @@ pub struct Facts {
     pub writes: Vec<Write>,
     /// Hashed names of the methods it calls on `self`.
     pub calls: Vec<u32>,
-    /// Constant paths with the hashed name of a method that it calls on them.
+    /// Constant paths with the hashed name of a method that it calls on them; also what [`super::shared`] notes.
     pub sends: Vec<(String, u32)>,
     pub writes_self: bool,
     pub uses_self: bool,
@@ -150,6 +150,7 @@ impl Facts {
     /// `aliases` has the locals that were given something shared, each with a target for it.
     pub(super) fn call(&mut self, node: &Syntax, unused: bool, aliases: &[(String, String)]) {
         let certain = is_mutation(node);
+        super::shared::note_call(self, node);
         if node.is_call_on_self() {
             self.uses_self = true;
             self.requires |= ["require", "require_relative", "load"].contains(&node.name());

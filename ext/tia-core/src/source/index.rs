@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     facts::{CLASS_VARIABLES, ON_ANY, THROUGH, Write, name_hash},
     outline::{OBJECT, Outline, Role, Scope, Statement, TOP, Unit, join, split},
+    shared::SharedGroups,
 };
 
 /// What Ruby calls when a module is included or prepended.
@@ -22,6 +23,7 @@ pub struct Index {
     scopes: FxHashMap<String, Vec<Place>>,
     assignments: FxHashMap<String, Vec<Place>>,
     methods: FxHashMap<u32, Vec<Place>>,
+    pub shared_groups: SharedGroups,
     by_last_segment: FxHashMap<String, Vec<String>>,
     /// The last segments of the constant paths that some code reads.
     read: FxHashSet<String>,
@@ -121,6 +123,7 @@ impl Index {
                     self.read.insert(last.into());
                 }
             }
+            self.shared_groups.register((file, number), &unit.facts);
             if unit.facts.memo.is_some() {
                 self.memoising.extend(outline.scope_of(unit).modules.iter().cloned());
             }

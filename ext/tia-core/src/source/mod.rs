@@ -9,4 +9,5 @@ pub mod members;
 mod memo;
 pub mod outline;
 mod roles;
+pub mod shared;
 pub(crate) mod syntax;

@@ -5,12 +5,16 @@ use std::{
     fs::{self, File},
     io::Write,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
 
 use crate::map::layer::Outcome;
+
+/// A write for each of many quick tests would slow them. A worker that is killed loses only their count.
+const BATCH: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -49,16 +53,31 @@ pub struct Sender {
     own_micros: u64,
     children_micros: u64,
     programs: BTreeMap<String, Started>,
+    unsent: Vec<u8>,
+    due: Instant,
 }
 
 impl Sender {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, own_micros: 0, children_micros: 0, programs: BTreeMap::new() }
+        Self {
+            path,
+            own_micros: 0,
+            children_micros: 0,
+            programs: BTreeMap::new(),
+            unsent: Vec::new(),
+            due: Instant::now(),
+        }
     }
 
     /// What has happened so far belongs to no test.
     pub fn restart(&mut self) {
         self.lap();
+    }
+
+    /// In a forked child: the parent tells of the tests so far.
+    pub fn disown(&mut self) {
+        self.unsent.clear();
+        self.restart();
     }
 
     /// The CPU time used and the programs started since the last call.
@@ -81,13 +100,30 @@ impl Sender {
     pub fn ended(&mut self, (file, id, title): (&str, &str, &str), outcome: Outcome, micros: u64) {
         let (cpu_micros, programs) = self.lap();
         let (file, id, title) = (file.into(), id.into(), title.into());
-        self.send(&Event::Ended(Ended { file, id, title, outcome, micros, cpu_micros, programs }));
+        self.add(&Event::Ended(Ended { file, id, title, outcome, micros, cpu_micros, programs }));
+        if outcome == Outcome::Failed || Instant::now() >= self.due {
+            self.send();
+        }
+    }
+
+    /// `cut` says that a test is still running.
+    pub fn finish(&mut self, cut: bool) {
+        if cut {
+            self.add(&Event::Cut);
+        }
+        self.send();
+    }
+
+    fn add(&mut self, event: &Event) {
+        let _ = serde_json::to_writer(&mut self.unsent, event);
+        self.unsent.push(b'\n');
     }
 
     /// One write to a file opened each time, since suites fork and close descriptors. A failure costs only the report.
-    pub fn send(&self, event: &Event) {
-        let line = serde_json::to_string(event).unwrap_or_default() + "\n";
-        let _ = File::options().append(true).open(&self.path).and_then(|mut file| file.write_all(line.as_bytes()));
+    fn send(&mut self) {
+        let _ = File::options().append(true).open(&self.path).and_then(|mut file| file.write_all(&self.unsent));
+        self.unsent.clear();
+        self.due = Instant::now() + BATCH;
     }
 }
 
