@@ -1,24 +1,24 @@
 # frozen_string_literal: true
 
-RSpec.describe "what a spec file writes as it loads, through code in another file" do
-  before do
-    write ".rspec" => "--require ./spec/support.rb\n", "spec/support.rb" => <<~RUBY, "spec/audit_spec.rb" => <<~AUDIT
+RSpec.describe "what a spec file does as it loads, through code in another file" do
+  def write_project(support, reader: "Covered.count")
+    write ".rspec" => "--require ./spec/support.rb\n", "lib/one.rb" => "ONE = 1\n"
+    write "spec/support.rb" => <<~RUBY, "spec/audit_spec.rb" => <<~AUDIT
       module Covered
         ALL = []
         def self.count = ALL.size
+        def self.add = ALL << 1
       end
-
-      module Macros
-        def covers = Covered::ALL << description
+      module Hooked
+        def self.included(_) = Covered.add
+        def self.extended(_) = Covered.add
       end
-
-      RSpec.configure { |config| config.extend(Macros) }
       RSpec.shared_examples("covered") { Covered::ALL << description }
-      RSpec.shared_examples("nested") { it_behaves_like "covered" }
-      RSpec.shared_examples("plain") { let(:one) { 1 } }
+      RSpec.shared_examples("plain") { append_after { Covered.add if false } }
+      #{support.start_with?("config") ? "RSpec.configure { |config| #{support} }" : support}
     RUBY
       RSpec.describe("audit") do
-        it("counts") { expect(Covered.count).to eq(1) }
+        it("counts") { expect(#{reader}).to eq(1) }
         it("bystander") { 1 }
       end
     AUDIT
@@ -28,50 +28,67 @@ RSpec.describe "what a spec file writes as it loads, through code in another fil
     write "spec/#{name}_spec.rb" => "RSpec.describe(:#{name}) do\n#{body}\nit('#{name}') { 1 }\nend\n"
   end
 
-  ["it_behaves_like 'covered'", "include_context 'nested'", "include_examples 'covered'.dup", "covers"].each do |use|
-    it "selects the reader when a file gains #{use}" do
-      write_group "cart", use
-      write_group "shop", ""
-      expect(selected_after { write_group "shop", use } - %w[cart]).to eq(%w[counts shop])
-    end
+  def rerun_reader
+    record
+    edit "spec/audit_spec.rb", "eq(1)", "be(1)"
+    tia_rspec
+  end
 
-    it "selects the reader when a new file has #{use}" do
-      write_group "cart", "covers"
-      expect(selected_after { write_group "shop", use } - %w[cart]).to eq(%w[counts shop])
-    end
+  # What a group says, with the set-up that makes it write once.
+  {
+    "it_behaves_like 'covered'" => "",
+    "include_examples 'covered'.dup" => "",
+    "include_context 'nested'" => "RSpec.shared_context('nested') { it_behaves_like 'covered' }",
+    "it_has 'covered'" => "config.alias_it_behaves_like_to :it_has",
+    "it_behaves_like 'list', Covered::ALL" => "RSpec.shared_examples('list') { |list| list << 1 }",
+    "covers" => "module Macros\ndef covers = Covered.add\nend\nRSpec.configure { |config| config.extend(Macros) }",
+    "include Hooked" => "",
+    "describe(Covered) { described_class.add }" => "",
+    "context('x', :shared) {}" => "RSpec.shared_context('tagged', :shared) { Covered.add }",
+    "context('x', :offered) {}" => "config.include_context 'covered', :offered",
+    "context('x', :included) {}" => "config.include Hooked, :included",
+    "context('x', :extended) {}" => "config.extend Hooked, :extended",
+    "it('x', :derived) { 1 }" => "config.define_derived_metadata(:derived) { Covered.add }"
+  }.each do |use, support|
+    context "with #{use}" do
+      before { write_project(support) }
 
-    it "loads a skipped file that has #{use}" do
-      write_group "cart", use
-      record
-      edit "spec/support.rb", "ALL.size", "ALL.length"
-      expect(tia_rspec).to have_attributes(status: 0, ran: %w[counts])
+      it "selects the reader when a file gains it, or comes with it" do
+        write_group "cart", "it_behaves_like 'covered'"
+        write_group "shop", "it_behaves_like 'plain'"
+        record
+        write_group "shop", use
+        expect(tia_rspec.failed).to eq(%w[counts])
+        write_group "shop", "it_behaves_like 'plain'"
+        record
+        write_group "new", use
+        expect(tia_rspec.failed).to eq(%w[counts])
+      end
+
+      it "loads the file although its tests are skipped" do
+        write_group "cart", use
+        expect(rerun_reader).to have_attributes(status: 0, ran: %w[counts])
+      end
     end
   end
 
-  it "selects the reader when a file swaps one shared group for another" do
-    write_group "cart", "covers"
-    write_group "shop", "it_behaves_like 'plain'"
+  ["require 'one'", "ONE = 1"].each do |code|
+    it "loads a skipped file whose shared group says #{code}" do
+      write_project("RSpec.shared_context('one') { #{code} }", reader: "ONE")
+      write_group "cart", "include_context 'one'"
+      expect(rerun_reader).to have_attributes(status: 0, ran: %w[counts])
+    end
+  end
+
+  it "selects only the readers of what a shared group writes" do
+    write_project("")
+    write_group "cart", "it_behaves_like 'covered'"
     expect(selected_after { write_group "shop", "it_behaves_like 'covered'" } - %w[cart]).to eq(%w[counts shop])
   end
 
-  {
-    "its own metadata" => "RSpec.shared_context('tagged', :tagged) { Covered::ALL << description }",
-    "the configuration" => "RSpec.configure { |config| config.include_context 'covered', :tagged }"
-  }.each do |way, inclusion|
-    it "follows a shared group that is included by #{way}" do
-      edit "spec/support.rb", "RSpec.shared_examples(\"plain\")", "#{inclusion}\nRSpec.shared_examples('plain')"
-      write "spec/cart_spec.rb" => "RSpec.describe(:cart, :tagged) { it('cart') { 1 } }"
-      write_group "shop", ""
-      record
-      edit "spec/support.rb", "ALL.size", "ALL.length"
-      expect(tia_rspec).to have_attributes(status: 0, ran: %w[counts])
-      edit "spec/shop_spec.rb", "(:shop)", "(:shop, :tagged)"
-      expect(tia_rspec.failed).to eq(%w[counts])
-    end
-  end
-
-  it "selects no reader for a shared group that writes nothing" do
-    write_group "cart", "covers"
+  it "selects no reader for a shared group that writes nothing at load" do
+    write_project("")
+    write_group "cart", "it_behaves_like 'covered'"
     expect(selected_after { write_group "shop", "it_behaves_like 'plain'" }).to eq(%w[shop])
   end
 end

@@ -6,10 +6,10 @@ use rustc_hash::FxHashSet;
 
 use super::Selector;
 use crate::source::{
-    facts::name_hash,
+    facts::{GIVEN, Write, name_hash},
     index::{HOOKS, Index, Place, Target},
     members::METHOD_HOOKS,
-    outline::{Outline, Role, Statement, Timing, Unit},
+    outline::{Outline, Role, Statement, TOP, Timing, Unit},
     shared,
 };
 
@@ -25,22 +25,29 @@ struct Search<'a> {
     has_run: Option<&'a dyn Fn(&Unit) -> bool>,
     seen: FxHashSet<Place>,
     found: BTreeSet<Target>,
+    /// Whether it met a write to [`GIVEN`].
+    writes_given: bool,
+    /// Whether it met a `require` or the definition of a constant.
+    loads_code: bool,
 }
 
 pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
-    Search::new(index, None).load(outline, number)
+    Search::new(index, None).load(outline, number).found
 }
 
-/// The same for code that has run. A shared group that nothing used wrote nothing, and one that is used by its name
-/// may have been another of that name.
+/// The same for code that has run. A shared group that nothing used wrote nothing. What RSpec may have run for it
+/// is left out, since a name or a tag may have meant something else.
 pub fn of_old(index: &Index, outline: &Outline, number: u32, has_run: &dyn Fn(&Unit) -> bool) -> BTreeSet<Target> {
-    Search::new(index, Some(has_run)).load(outline, number)
+    Search::new(index, Some(has_run)).load(outline, number).found
 }
 
-/// Whether a test file's groups write nothing as they load, through a macro or a shared group either.
+/// Whether loading a test file's groups writes, defines and requires nothing, through other files' code either.
 pub fn are_absent(index: &Index, outline: &Outline) -> bool {
     let mut groups = outline.numbered().filter(|(_, unit)| unit.role == Role::Statement(Statement::Group));
-    groups.all(|(number, _)| of(index, outline, number).is_empty())
+    groups.all(|(number, _)| {
+        let search = Search::new(index, None).load(outline, number);
+        search.found.is_empty() && !search.loads_code
+    })
 }
 
 /// What a new method would write to, if a load may call it: as a hook, or in place of a macro.
@@ -72,23 +79,43 @@ pub fn of_method_hooks(selector: &Selector, module: &str) -> BTreeSet<Target> {
 
 impl<'a> Search<'a> {
     fn new(index: &'a Index, has_run: Option<&'a dyn Fn(&Unit) -> bool>) -> Self {
-        Self { index, has_run, seen: FxHashSet::default(), found: BTreeSet::new() }
+        Self {
+            index,
+            has_run,
+            seen: FxHashSet::default(),
+            found: BTreeSet::new(),
+            writes_given: false,
+            loads_code: false,
+        }
     }
 
-    fn load(mut self, outline: &Outline, number: u32) -> BTreeSet<Target> {
+    fn load(mut self, outline: &Outline, number: u32) -> Self {
         self.hooks(outline, &outline.units[number as usize]);
         self.unit(outline, number, 0, true);
-        self.found
+        for giver in outline.units.iter().filter(|unit| self.writes_given && shared::gives(&unit.facts)) {
+            for path in &giver.facts.reads {
+                let targets = self.index.targets(outline, giver, &Write { target: path.clone(), certain: true });
+                self.found.extend(targets.into_iter().filter(|target| !matches!(target, Target::Foreign(_))));
+            }
+        }
+        self
     }
 
     fn hooks(&mut self, outline: &Outline, unit: &Unit) {
-        let (index, scope) = (self.index, outline.scope_of(unit));
+        let index = self.index;
         for superclass in index.subclassed(outline, unit) {
             self.methods_of(index.singleton_methods(&superclass, name_hash(b"inherited")), 0, true);
         }
-        let extends = unit.facts.calls.contains(&name_hash(b"extend"));
-        let mixins = unit.facts.reads.iter().filter(|_| extends || unit.role == Role::Statement(Statement::Mixin));
-        for module in mixins.flat_map(|path| index.resolve(outline, scope, path).found) {
+        let calls = |name: &str| unit.facts.calls.contains(&name_hash(name.as_bytes()));
+        let in_group = unit.scope == TOP && unit.parent.is_some() && (calls("include") || calls("prepend"));
+        if calls("extend") || in_group || unit.role == Role::Statement(Statement::Mixin) {
+            unit.facts.reads.iter().for_each(|path| self.mixin(outline, unit, path));
+        }
+    }
+
+    fn mixin(&mut self, outline: &Outline, unit: &Unit, path: &str) {
+        let index = self.index;
+        for module in index.resolve(outline, outline.scope_of(unit), path).found {
             self.methods_of(
                 [index.hooks(&module), index.singleton_methods(&module, name_hash(b"extended"))].concat(),
                 0,
@@ -111,6 +138,10 @@ impl<'a> Search<'a> {
     fn unit(&mut self, outline: &Outline, number: u32, depth: u8, sure: bool) {
         let (index, unit) = (self.index, &outline.units[number as usize]);
         let is_method = matches!(unit.role, Role::Method(_));
+        self.loads_code |= unit.facts.requires || !unit.facts.defines.is_empty();
+        if self.has_run.is_none() {
+            self.group(outline, unit, depth, sure);
+        }
         for write in &unit.facts.writes {
             let counts = |target: &Target| match target {
                 Target::Foreign(_) => sure && (write.certain || depth <= 1),
@@ -122,11 +153,6 @@ impl<'a> Search<'a> {
         let has_run = self.has_run;
         let is_unused =
             |block: &Unit| depth == 0 && shared::is_group(&block.facts) && has_run.is_some_and(|it| !it(block));
-        for place in index.shared_groups.used_by(&unit.facts).into_iter().filter(|_| has_run.is_none()) {
-            if self.seen.insert(place) {
-                self.unit(index.outline(place.0), place.1, depth, sure);
-            }
-        }
         for (child, inner) in outline.children(number) {
             match inner.role {
                 Role::Block(Timing::Now) => self.unit(outline, child, depth, sure),
@@ -147,6 +173,23 @@ impl<'a> Search<'a> {
             if self.can_answer(outline, unit, place) {
                 self.follow(place, depth, sure);
             }
+        }
+    }
+
+    /// What RSpec runs for a group's block: shared groups, and the hooks of mixins.
+    fn group(&mut self, outline: &Outline, unit: &Unit, depth: u8, sure: bool) {
+        let index = self.index;
+        self.writes_given |= unit.facts.writes.iter().any(|write| write.target == GIVEN);
+        if depth == 0 && unit.scope == TOP && matches!(unit.role, Role::Block(_)) {
+            self.hooks(outline, unit);
+        }
+        for place in index.shared_groups.used_by(&unit.facts) {
+            if self.seen.insert(place) {
+                self.unit(index.outline(place.0), place.1, depth, sure);
+            }
+        }
+        for (place, path) in index.shared_groups.mixins().iter().filter(|_| shared::describes(&unit.facts)) {
+            self.mixin(index.outline(place.0), index.unit(*place), path);
         }
     }
 

@@ -7,7 +7,7 @@ use super::{
     members,
     memo::Memos,
     outline::{Method, OBJECT, Outline, Role, Scope, Statement, TOP, Timing, Unit, join},
-    roles,
+    roles, shared,
     syntax::{Shape, Syntax},
 };
 use crate::digest;
@@ -130,7 +130,11 @@ impl<'a> Builder<'a> {
         let timing = roles::timing(node, name);
         let mut draft =
             self.open(node, Role::Block(timing), outer.scope, Some(outer.index), outer.depth.map(|n| n + 1));
-        call.inspect(|call| super::shared::note_block(&mut draft.facts, call));
+        call.inspect(|call| shared::note_block(&mut draft.facts, call));
+        if let Some(parameters) = node.child(Shape::Parameters).filter(|_| shared::is_group(&draft.facts)) {
+            let names = parameters.children.iter().flat_map(|list| &list.children).map(Syntax::name);
+            draft.aliases.extend(names.map(|name| (name.into(), facts::GIVEN.into())));
+        }
         let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
         let is_callable = timing != Timing::Now && (outer.depth.is_some() || is_kept);
         draft.callable = if is_callable { Some(node) } else { outer.callable };

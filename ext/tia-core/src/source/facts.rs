@@ -14,6 +14,8 @@ pub const ON_ANY: &str = "?::";
 pub const CLASS_VARIABLES: &str = "@@";
 /// Starts a write to whatever a method of `self` returns.
 pub const THROUGH: &str = "()";
+/// A write to what a group was given: its subject, or an argument of a shared group.
+pub const GIVEN: &str = "()described_class";
 
 const MUTATORS: &[&str] = &[
     "<<",
@@ -172,7 +174,8 @@ impl Facts {
         let on_self = matches!(root.shape, Shape::Variable | Shape::VariableWrite | Shape::SelfValue | Shape::Call);
         self.writes_self |= certain && on_self && target.as_ref().is_none_or(|target| target.starts_with(THROUGH));
         let counts = |target: &String| {
-            (certain || (alias.is_none() && !target.starts_with(THROUGH))) && !is_declaration(node, target)
+            let is_named = alias.is_none() && (!target.starts_with(THROUGH) || target == GIVEN);
+            (certain || is_named) && !is_declaration(node, target)
         };
         self.writes.extend(target.filter(counts).map(|target| Write { target, certain }));
     }

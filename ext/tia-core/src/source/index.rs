@@ -123,7 +123,7 @@ impl Index {
                     self.read.insert(last.into());
                 }
             }
-            self.shared_groups.register((file, number), &unit.facts);
+            self.shared_groups.register((file, number), &outline);
             if unit.facts.memo.is_some() {
                 self.memoising.extend(outline.scope_of(unit).modules.iter().cloned());
             }

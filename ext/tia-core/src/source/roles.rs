@@ -38,8 +38,31 @@ const INSTANCE_PREFIXES: &[&str] = &["validate", "before_", "after_", "around_",
 const ITERATORS: &[&str] = &["map", "flat_map", "to_h", "times", "upto"];
 /// These keep their block for later.
 const DEFERRERS: &[&str] = &[
-    "lambda", "proc", "test", "it", "its", "specify", "example", "scenario", "let", "let!", "subject", "subject!",
-    "before", "after", "around", "setup", "teardown",
+    "lambda",
+    "proc",
+    "test",
+    "it",
+    "its",
+    "specify",
+    "example",
+    "scenario",
+    "let",
+    "let!",
+    "subject",
+    "subject!",
+    "before",
+    "after",
+    "around",
+    "setup",
+    "teardown",
+    "prepend_before",
+    "append_before",
+    "prepend_after",
+    "append_after",
+    "xit",
+    "xspecify",
+    "xexample",
+    "xscenario",
 ];
 /// These run their block at once.
 const YIELDERS: &[&str] = &[

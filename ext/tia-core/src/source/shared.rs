@@ -1,36 +1,52 @@
-//! RSpec's shared groups, whose blocks run as part of whichever file uses them.
+//! What runs as part of loading whichever spec file uses it: RSpec's shared groups, and its configuration's hooks.
+
+use std::iter::successors;
 
 use rustc_hash::FxHashMap;
 
 use super::{
     facts::Facts,
     index::Place,
+    outline::Outline,
     roles,
     syntax::{Shape, Syntax},
 };
 
 const DEFINERS: &[&str] = &["shared_examples", "shared_examples_for", "shared_context"];
-const USERS: &[&str] = &["it_behaves_like", "it_should_behave_like", "include_examples", "include_context"];
+const INCLUDERS: &[&str] = &["include_examples", "include_context"];
+/// These run their block for each group.
+const HOOKS: &[&str] = &["define_derived_metadata", "on_example_group_definition"];
+const EXAMPLES: &[&str] = &["it", "specify", "example", "scenario"];
+const MIXERS: &[&str] = &["include", "prepend", "extend"];
 
 /// The marks are kept among a unit's sends, each before a group's name. That is empty if only the run knows it.
 const IS: &str = "=";
 const USES: &str = "+";
 /// The named group is included wherever metadata matches.
 const OFFERS: &str = "*";
-/// The unit opens a group, whose metadata may match. No name follows.
+/// The named module is mixed into groups.
+const MIXES: &str = "&";
+/// The unit opens a group or a tagged example, whose metadata may match. No name follows.
 const DESCRIBES: &str = "!";
 
 #[derive(Default)]
 pub struct SharedGroups {
     blocks: FxHashMap<String, Vec<Place>>,
     offered: Vec<String>,
+    /// Constant paths, each with the unit that it is written in.
+    mixins: Vec<(Place, String)>,
 }
 
 /// The unit makes this call.
 pub(super) fn note_call(facts: &mut Facts, call: &Syntax) {
-    if USERS.contains(&call.name()) {
+    let is_config = call.receiver().is_some_and(|it| it.shape == Shape::Local || it.name() == "configuration");
+    let is_tagged = EXAMPLES.contains(&call.name()) && call.arguments().len() > 1;
+    // Suites give `it_behaves_like` other names of that form.
+    if INCLUDERS.contains(&call.name()) || (call.is_call_on_self() && call.name().starts_with("it_")) {
         mark(facts, if call.is_call_on_self() { USES } else { OFFERS }, title(call));
-    } else if roles::is_group(call.name()) && call.child(Shape::Block).is_some() {
+    } else if is_config && MIXERS.contains(&call.name()) {
+        call.arguments().first().and_then(Syntax::constant_path).inspect(|path| mark(facts, MIXES, path));
+    } else if (is_tagged || roles::is_group(call.name())) && call.child(Shape::Block).is_some() {
         mark(facts, DESCRIBES, "");
     }
 }
@@ -42,7 +58,18 @@ pub(super) fn note_block(facts: &mut Facts, call: &Syntax) {
         if call.arguments().len() > 1 {
             mark(facts, OFFERS, title(call));
         }
+    } else if HOOKS.contains(&call.name()) {
+        [IS, OFFERS].into_iter().for_each(|kind| mark(facts, kind, call.name()));
     }
+}
+
+pub fn describes(facts: &Facts) -> bool {
+    marked(facts, DESCRIBES).next().is_some()
+}
+
+/// Whether the constants that the unit reads may be given to a group.
+pub fn gives(facts: &Facts) -> bool {
+    describes(facts) || marked(facts, USES).next().is_some()
 }
 
 pub fn is_group(facts: &Facts) -> bool {
@@ -62,9 +89,19 @@ fn marked<'a>(facts: &'a Facts, mark: &'a str) -> impl Iterator<Item = &'a str> 
 }
 
 impl SharedGroups {
-    pub(super) fn register(&mut self, place: Place, facts: &Facts) {
+    pub(super) fn register(&mut self, place: Place, outline: &Outline) {
+        let unit = &outline.units[place.1 as usize];
+        let facts = &unit.facts;
         marked(facts, IS).for_each(|name| self.blocks.entry(name.into()).or_default().push(place));
         self.offered.extend(marked(facts, OFFERS).map(String::from));
+        let around = successors(Some(unit), |unit| Some(&outline.units[unit.parent? as usize]));
+        let is_rspec = || around.clone().flat_map(|unit| &unit.facts.reads).any(|path| path.ends_with("RSpec"));
+        self.mixins.extend(marked(facts, MIXES).filter(|_| is_rspec()).map(|path| (place, path.into())));
+    }
+
+    /// The modules that RSpec may mix into a group.
+    pub fn mixins(&self) -> &[(Place, String)] {
+        &self.mixins
     }
 
     /// The blocks that the unit's own code may run.
