@@ -40,11 +40,20 @@ RSpec.describe "tia run --jobs" do
     expect(tia("select").out).to eq("spec/b_spec.rb\n")
   end
 
-  { "is killed" => "Process.kill(:KILL, $$)", "quits with status 0" => "exit!(0)" }.each do |how, code|
+  { "is killed" => "Process.kill(:KILL, $$)", "quits at once" => "exit!(0)", "exits" => "exit(0)" }.each do |how, code|
     it "fails when a worker #{how}, and keeps its tests selected" do
       write_specs a: "1", b: code
       expect(jobs).to have_attributes(status: 1, err: match(/worker \d .*stay selected/))
       expect(tia("select").out).to eq("spec/b_spec.rb\n")
+    end
+  end
+
+  ["fit('one')", "it('one', :focus)"].each do |example|
+    it "lets #{example} in one worker leave out the tests of all" do
+      write ".rspec" => "--require ./spec/helper.rb\n", "spec/a_spec.rb" => "RSpec.describe('a') { #{example} { 1 } }",
+            "spec/helper.rb" => "RSpec.configure { |config| config.filter_run_when_matching :focus }"
+      write_specs b: "raise"
+      expect(jobs).to have_attributes(status: 0, err: include("2 workers ran 1 test"))
     end
   end
 

@@ -71,6 +71,16 @@ RSpec.describe "the spare files of tia run --jobs" do
     expect(ran).to eq((names * 3).sort)
   end
 
+  it "run once if only one worker leaves its order to chance" do
+    uneven("--order rand ${TEST_ENV_NUMBER:+--seed 3}")
+    expect(ran).to eq(names.sort)
+  end
+
+  it "stay with the worker that took them, so that its retry finds its failures" do
+    uneven("--order rand", "--order defined")
+    expect(ran_second).to eq(%w[long2 long2])
+  end
+
   it "are named when they fail, since the seed does not give their place" do
     run = uneven("--order rand", mood: "bad")
     expect(run.err).to include("spec/short0_spec.rb ran after this worker's other files", "with 14 failures")

@@ -58,7 +58,7 @@ module Tia
         handle, threads = guard { begin_test(file, id, title, work, always) } if recording?
         outcome = yield
       ensure
-        guard { end_test(handle, threads, outcome || :failed) } if handle
+        guard { end_test(handle, threads, outcome) } if handle
       end
 
       def result(file:, id:, title:, outcome:) = test(file:, id:, title:) { outcome }

@@ -55,7 +55,7 @@ module Tia
       def outcome
         status = @waiter.value.first
         signal = status.termsig && (Signal.signame(status.termsig) || status.termsig.to_s)
-        { events: @events, seconds:, tests: expected, status: status.exitstatus, signal: }
+        { events: @events, seconds:, status: status.exitstatus, signal: }
       end
     end
   end

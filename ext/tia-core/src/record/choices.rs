@@ -3,7 +3,10 @@
 mod portion;
 mod settings;
 
-use std::{fs::File, io::Read};
+use std::{
+    fs::{self, File},
+    io::Read,
+};
 
 use super::{
     Recorder,
@@ -16,14 +19,17 @@ use crate::{
     select::{
         Selection, Selector, effects,
         plan::{self, Basis, Orders},
-        spares::Frozen,
+        spares::{Claimant, Frozen},
         split::{self, Share},
         tally::{self, Tally, audit::Audit, events::Sender},
     },
+    source::{facts::name_hash, outline::Outline},
     tree::git,
 };
 use portion::Portion;
 use settings::{Mode, Settings};
+
+const FOCUSED: [&str; 6] = ["fit", "fspecify", "fexample", "fscenario", "fdescribe", "fcontext"];
 
 #[derive(Default)]
 pub(super) struct Choices {
@@ -31,6 +37,8 @@ pub(super) struct Choices {
     grounds: Option<Grounds>,
     audit: Option<Audit>,
     tally: Tally,
+    /// Whether the latest test was cut short.
+    cut: bool,
 }
 
 /// What the choices are made from.
@@ -77,7 +85,7 @@ impl Choices {
     /// In a forked child: the parent tells of the tests so far.
     pub fn disown(&mut self) {
         let everything = self.tally.everything.take();
-        self.tally = Tally::default();
+        (self.tally, self.cut) = Default::default();
         self.tally.everything = everything;
         self.audit.iter_mut().for_each(Audit::disown);
         self.settings.events.iter_mut().for_each(Sender::disown);
@@ -127,7 +135,7 @@ impl Recorder {
     pub fn skips(&mut self, file: &str, id: &str) -> Result<bool> {
         let selecting = self.choices.settings.mode == Mode::Select;
         let grounds = self.grounds()?;
-        if !grounds.portion.may_run(file) {
+        if !grounds.portion.admit(file) {
             return Ok(true);
         }
         let saved = grounds.saves(file, id).filter(|_| selecting);
@@ -149,11 +157,20 @@ impl Recorder {
         let grounds = self.grounds()?;
         let is_ours = grounds.portion.owns(file) || grounds.portion.is_spare(file);
         let skipped = if is_ours { grounds.settled(file).filter(|_| selecting) } else { Some(Vec::new()) };
-        let Some(skipped) = skipped.filter(|_| effects::are_absent(&self.index, &outline)) else { return Ok(None) };
+        let is_needless = || effects::are_absent(&self.index, &outline) && (is_ours || !self.may_focus(file, &outline));
+        let Some(skipped) = skipped.filter(|_| is_needless()) else { return Ok(None) };
         for id in &skipped {
             self.skips(file, id)?;
         }
         Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
+    }
+
+    /// A focused example decides what every shard runs. An outline does not show metadata, so the text is searched.
+    fn may_focus(&self, file: &str, outline: &Outline) -> bool {
+        let aliases = FOCUSED.map(|name| name_hash(name.as_bytes()));
+        let text = self.project.absolute(file).and_then(|path| fs::read(path).ok());
+        outline.units.iter().any(|unit| unit.facts.calls.iter().any(|call| aliases.contains(call)))
+            || text.is_none_or(|text| memchr::memmem::find(&text, b"focus").is_some())
     }
 
     /// If the file is a spare, its turn after all other files. The runner must then ask [`Self::is_taken`].
@@ -163,7 +180,7 @@ impl Recorder {
 
     /// Claims a spare, unless another worker has.
     pub fn is_taken(&mut self, file: &str) -> Result<bool> {
-        Ok(!self.grounds()?.portion.claim(file))
+        Ok(!self.grounds()?.portion.claim(file, Claimant::ThisWorker))
     }
 
     /// Counts a child process for the contention report.
@@ -179,8 +196,9 @@ impl Recorder {
         events.started(base_name(program), through_env);
     }
 
-    /// Called before the test's record is written.
-    pub(super) fn note_result(&mut self, test: &Test, outcome: Outcome, micros: u64) {
+    /// Called before the test's record is written. It was `cut` if an exception, such as `exit`'s, got past the runner.
+    pub(super) fn note_result(&mut self, test: &Test, outcome: Outcome, micros: u64, cut: bool) {
+        self.choices.cut = cut;
         self.choices.tally.run(&test.file, &test.id, outcome, micros);
         if outcome == Outcome::Failed
             && self.choices.grounds.as_ref().is_some_and(|by| by.portion.is_deferred(&test.file))
@@ -206,7 +224,8 @@ impl Recorder {
     }
 
     pub(super) fn closing_lines(&mut self) -> Vec<String> {
-        self.choices.settings.events.iter_mut().for_each(|events| events.finish(self.results.running > 0));
+        let cut = self.choices.cut || self.results.running > 0;
+        self.choices.settings.events.iter_mut().for_each(|events| events.finish(cut));
         let Choices { settings, tally, audit, .. } = &self.choices;
         let mut lines = tally.warnings.clone();
         let Some(summary) = tally.summary() else { return lines };

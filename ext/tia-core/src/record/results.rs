@@ -115,7 +115,9 @@ impl Recorder {
         }
     }
 
-    pub fn end_test(&mut self, handle: u64, outcome: Outcome) {
+    /// A test that was cut short has no outcome, and counts as failed.
+    pub fn end_test(&mut self, handle: u64, outcome: Option<Outcome>) {
+        let (cut, outcome) = (outcome.is_none(), outcome.unwrap_or(Outcome::Failed));
         let Some((test, start)) = self.results.open.remove(&handle) else { return };
         self.close_children();
         self.note_blocks_run_once(handle);
@@ -132,7 +134,7 @@ impl Recorder {
         self.results.ran += 1;
 
         let micros = start.elapsed().as_micros() as u64;
-        self.note_result(&test, outcome, micros);
+        self.note_result(&test, outcome, micros, cut);
         let record = Record { file: self.graph.name(&test.file), id: test.id, outcome, micros, listed: Vec::new() };
         // Tests that are generated from files are often named by absolute paths.
         let root = crate::path::encode(&self.project.root.join(""));

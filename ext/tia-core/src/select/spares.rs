@@ -28,8 +28,21 @@ pub struct Spares {
     /// Holds the claims of all workers.
     folder: String,
     worker: usize,
-    /// The order in which to try them: its own, longest first, then those of others, shortest first.
-    turns: BTreeMap<String, usize>,
+    files: BTreeMap<String, Spare>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Spare {
+    /// A worker tries its own, longest first, then those of others, shortest first.
+    turn: usize,
+    owner: usize,
+}
+
+/// Who gets a spare that nobody has claimed yet.
+#[derive(Clone, Copy)]
+pub enum Claimant {
+    ThisWorker,
+    Owner,
 }
 
 impl Spares {
@@ -46,8 +59,8 @@ impl Spares {
             files.sort_by_key(|(file, weight)| Reverse(**weight / movable[*file].max(1) as u64));
             let (mut left, others) = (time / SPARE_PART, (1..count).cycle().map(|step| (owner + step) % count));
             for ((file, &weight), other) in files.into_iter().zip(others) {
-                lists[owner].0.push(file);
-                lists[other].1.push(file);
+                lists[owner].0.push((file, owner));
+                lists[other].1.push((file, owner));
                 left = left.saturating_sub(weight);
                 if left == 0 {
                     break;
@@ -55,25 +68,29 @@ impl Spares {
             }
         }
         let spares = lists.into_iter().enumerate().map(|(worker, (mut own, mut others))| {
-            own.sort_by_key(|file| Reverse(weights[*file]));
-            others.sort_by_key(|file| weights[*file]);
-            let turns = own.into_iter().chain(others).cloned().zip(0..).collect();
-            Self { folder: path::encode(folder), worker, turns }
+            own.sort_by_key(|(file, _)| Reverse(weights[*file]));
+            others.sort_by_key(|(file, _)| weights[*file]);
+            let turns = own.into_iter().chain(others).enumerate();
+            let files = turns.map(|(turn, (file, owner))| (file.clone(), Spare { turn, owner })).collect();
+            Self { folder: path::encode(folder), worker, files }
         });
         spares.collect()
     }
 
     pub fn turn(&self, file: &str) -> Option<usize> {
-        self.turns.get(file).copied()
+        self.files.get(file).map(|spare| spare.turn)
     }
 
     /// Whether this worker has the file, or `None` if that cannot be told. A link is made whole or not at all, and
     /// names the worker, so a later process of the same command gets the same answer.
-    pub fn claim(&self, file: &str) -> Option<bool> {
+    pub fn claim(&self, file: &str, claimant: Claimant) -> Option<bool> {
         let link = path::decode(&self.folder).join(format!("{:016x}.claim", digest::short(file.as_bytes())));
-        let me = self.worker.to_string();
-        let _ = symlink(&me, &link);
-        fs::read_link(&link).ok().map(|holder| holder == Path::new(&me))
+        let claimant = match claimant {
+            Claimant::ThisWorker => self.worker,
+            Claimant::Owner => self.files.get(file)?.owner,
+        };
+        let _ = symlink(claimant.to_string(), &link);
+        fs::read_link(&link).ok().map(|holder| holder == Path::new(&self.worker.to_string()))
     }
 }
 
@@ -99,20 +116,21 @@ mod tests {
     fn spares_a_tenth_in_short_files() {
         let weights = files(&[[500, 500].as_slice(), &[10; 100]].concat());
         let (shares, spares) = deal(&weights, 2, Path::new(""));
-        let mut turns: Vec<_> = spares[0].turns.iter().map(|(file, turn)| (turn, shares[0].owns(file))).collect();
+        let mut turns: Vec<_> =
+            spares[0].files.iter().map(|(file, spare)| (spare.turn, shares[0].owns(file))).collect();
         turns.sort_unstable();
         assert_eq!(turns.iter().map(|(_, own)| *own).collect::<Vec<_>>(), [[true; 10], [false; 10]].concat());
-        assert!(spares[0].turns.keys().all(|file| weights[file] == 10 && !file.starts_with('1')));
+        assert!(spares[0].files.keys().all(|file| weights[file] == 10 && !file.starts_with('1')));
     }
 
     #[test]
     fn gives_a_file_to_the_first_that_claims_it() {
         let folder = tempfile::tempdir().unwrap();
         let spares = deal(&files(&[10; 200]), 2, folder.path()).1;
-        let claims = [1, 0, 1].map(|worker| spares[worker].claim("0_spec.rb"));
+        let claims = [1, 0, 1].map(|worker| spares[worker].claim("0_spec.rb", Claimant::ThisWorker));
         assert_eq!(claims, [Some(true), Some(false), Some(true)]);
         folder.close().unwrap();
-        assert_eq!(spares[0].claim("0_spec.rb"), None);
+        assert_eq!(spares[0].claim("0_spec.rb", Claimant::ThisWorker), None);
     }
 
     proptest! {

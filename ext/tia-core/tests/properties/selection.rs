@@ -114,7 +114,7 @@ fn record(suite: &Suite) -> (TempDir, Project) {
             recorder.use_class(receiver, None);
             recorder.call(files[class].0, line as u32 + 1, Receiver { class: receiver, young: true }, None);
         }
-        recorder.end_test(handle, Outcome::Passed);
+        recorder.end_test(handle, Some(Outcome::Passed));
     }
     recorder.finish();
     (folder, project)

@@ -37,8 +37,6 @@ struct Options {
 struct Worker {
     events: String,
     seconds: f64,
-    /// How many tests it was dealt, if that was known.
-    tests: Option<usize>,
     status: Option<i32>,
     signal: Option<String>,
 }
@@ -55,14 +53,11 @@ struct Stall {
 pub fn answer(project: &Project, request: &Value) -> Result<Value> {
     let Options { workers, interrupted } = Options::deserialize(request)?;
     let (mut tests, mut troubles, mut boots, mut status) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    let events: Vec<_> = workers.iter().map(|worker| events::read(&path::decode(&worker.events))).collect();
-    // Workers take spares from each other, so only the sum can show that tests are missing.
-    let dealt: Option<usize> = workers.iter().map(|worker| worker.tests).sum();
-    let whole = dealt.is_some_and(|dealt| events.iter().map(Vec::len).sum::<usize>() >= dealt);
-    for ((number, worker), events) in (1..).zip(&workers).zip(events) {
+    for (number, worker) in (1..).zip(&workers) {
+        let events = events::read(&path::decode(&worker.events));
         let cut = events.iter().any(|event| matches!(event, Event::Cut));
         let ended: Vec<_> = events.into_iter().filter_map(Event::ended).collect();
-        let trouble = worker.trouble(&ended, cut, whole).filter(|_| !interrupted);
+        let trouble = worker.trouble(&ended, cut).filter(|_| !interrupted);
         let own = worker.status.filter(|&status| status != 0).unwrap_or(i32::from(trouble.is_some()));
         status = if status == 0 { own } else { status };
         troubles.extend(trouble.map(|trouble| format!("worker {number} {trouble}")));
@@ -91,13 +86,11 @@ pub fn answer(project: &Project, request: &Value) -> Result<Value> {
 
 impl Worker {
     /// What is wrong that its failed tests do not explain.
-    fn trouble(&self, ended: &[Ended], cut: bool, whole: bool) -> Option<String> {
+    fn trouble(&self, ended: &[Ended], cut: bool) -> Option<String> {
         let failed = |test: &Ended| test.outcome == Outcome::Failed;
-        // `exit` in a test fails it, and ends the runner with a status of the test's choosing.
-        let quit = ended.last().is_some_and(failed) && !whole;
         let what = match (&self.signal, self.status.unwrap_or_default()) {
             (Some(signal), _) => format!("was killed by SIG{signal}"),
-            (None, status) if cut || (status == 0 && quit) => format!("exited in a test, with status {status}"),
+            (None, status) if cut => format!("exited in a test, with status {status}"),
             (None, status) if status != 0 && !ended.iter().any(failed) => format!("exited with status {status}"),
             (None, _) => return None,
         };

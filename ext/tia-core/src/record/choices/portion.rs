@@ -1,25 +1,27 @@
 //! Which test files are this process's to run: its share, give or take the spares.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::select::{spares::Spares, split::Share};
+use crate::select::{
+    spares::{Claimant, Spares},
+    split::Share,
+};
 
 pub struct Portion {
     share: Share,
     spares: Spares,
-    /// For each spare that was asked about, whether it waits for a claim. The first answer stands: a runner that has
-    /// left out another worker's tests must not claim them afterwards.
-    deferred: FxHashMap<String, bool>,
-    /// So that all groups of a file get one answer.
+    /// The spares that are claimed only as their turn comes.
+    deferred: FxHashSet<String>,
+    /// So that all tests of a file get one answer.
     claims: FxHashMap<String, bool>,
 }
 
 impl Portion {
     pub fn new(share: Share, spares: Spares) -> Self {
-        Self { share, spares, deferred: FxHashMap::default(), claims: FxHashMap::default() }
+        Self { share, spares, deferred: FxHashSet::default(), claims: FxHashMap::default() }
     }
 
-    /// Whether the deal gave it to this process.
+    /// Whether the deal gave it to this worker.
     pub fn owns(&self, file: &str) -> bool {
         self.share.owns(file)
     }
@@ -29,21 +31,28 @@ impl Portion {
     }
 
     pub fn is_deferred(&self, file: &str) -> bool {
-        self.deferred.get(file) == Some(&true)
+        self.deferred.contains(file)
     }
 
-    pub fn may_run(&mut self, file: &str) -> bool {
-        (self.is_spare(file) && *self.deferred.entry(file.into()).or_insert(false)) || self.owns(file)
+    /// Whether the runner should keep the file's tests. A spare that it does not defer is claimed for its owner, so
+    /// that every process of every worker goes by one answer, whichever of them defer.
+    pub fn admit(&mut self, file: &str) -> bool {
+        match self.is_spare(file) {
+            true => self.is_deferred(file) || self.claim(file, Claimant::Owner),
+            false => self.owns(file),
+        }
     }
 
     /// The runner offers to run the file last, and to claim it then. Returns its turn, if that is wanted.
     pub fn defer(&mut self, file: &str) -> Option<usize> {
-        self.spares.turn(file).filter(|_| *self.deferred.entry(file.into()).or_insert(true))
+        let turn = self.spares.turn(file).filter(|_| !self.claims.contains_key(file))?;
+        self.deferred.insert(file.into());
+        Some(turn)
     }
 
-    /// Where no claim can be made, the deal stands.
-    pub fn claim(&mut self, file: &str) -> bool {
-        let claim = || self.spares.claim(file).unwrap_or_else(|| self.share.owns(file));
+    /// Whether this worker has the spare. Where no claim can be made, the deal stands.
+    pub fn claim(&mut self, file: &str, claimant: Claimant) -> bool {
+        let claim = || self.spares.claim(file, claimant).unwrap_or_else(|| self.share.owns(file));
         *self.claims.entry(file.into()).or_insert_with(claim)
     }
 }

@@ -106,7 +106,7 @@ impl Sender {
         }
     }
 
-    /// `cut` says that a test is still running.
+    /// `cut` says that the process ends in the middle of a test.
     pub fn finish(&mut self, cut: bool) {
         if cut {
             self.add(&Event::Cut);
