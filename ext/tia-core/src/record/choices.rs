@@ -4,6 +4,7 @@ mod portion;
 mod settings;
 
 use std::{
+    cell::OnceCell,
     fs::{self, File},
     io::Read,
 };
@@ -39,6 +40,8 @@ pub(super) struct Choices {
     tally: Tally,
     /// Whether the latest test was cut short.
     cut: bool,
+    /// Whether loading any spec file may matter to others.
+    configured: OnceCell<bool>,
 }
 
 /// What the choices are made from.
@@ -157,7 +160,11 @@ impl Recorder {
         let grounds = self.grounds()?;
         let is_ours = grounds.portion.owns(file) || grounds.portion.is_spare(file);
         let skipped = if is_ours { grounds.settled(file).filter(|_| selecting) } else { Some(Vec::new()) };
-        let is_needless = || effects::are_absent(&self.index, &outline) && (is_ours || !self.may_focus(file, &outline));
+        let is_needless = || {
+            !self.choices.configured.get_or_init(|| effects::are_configured(&self.index))
+                && effects::are_absent(&self.index, &outline)
+                && (is_ours || !self.may_focus(file, &outline))
+        };
         let Some(skipped) = skipped.filter(|_| is_needless()) else { return Ok(None) };
         for id in &skipped {
             self.skips(file, id)?;
@@ -196,7 +203,7 @@ impl Recorder {
         events.started(base_name(program), through_env);
     }
 
-    /// Called before the test's record is written. It was `cut` if an exception, such as `exit`'s, got past the runner.
+    /// Called before the test's record is written. `cut` says that an exception, as from `exit`, got past the runner.
     pub(super) fn note_result(&mut self, test: &Test, outcome: Outcome, micros: u64, cut: bool) {
         self.choices.cut = cut;
         self.choices.tally.run(&test.file, &test.id, outcome, micros);

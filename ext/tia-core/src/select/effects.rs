@@ -27,27 +27,36 @@ struct Search<'a> {
     found: BTreeSet<Target>,
     /// Whether it met a write to [`GIVEN`].
     writes_given: bool,
+    /// Whether it met a group, to which RSpec's configuration applies.
+    describes: bool,
     /// Whether it met a `require` or the definition of a constant.
     loads_code: bool,
 }
 
 pub fn of(index: &Index, outline: &Outline, number: u32) -> BTreeSet<Target> {
-    Search::new(index, None).load(outline, number).found
+    Search::new(index, None).load(outline, number)
 }
 
 /// The same for code that has run. A shared group that nothing used wrote nothing. What RSpec may have run for it
 /// is left out, since a name or a tag may have meant something else.
 pub fn of_old(index: &Index, outline: &Outline, number: u32, has_run: &dyn Fn(&Unit) -> bool) -> BTreeSet<Target> {
-    Search::new(index, Some(has_run)).load(outline, number).found
+    Search::new(index, Some(has_run)).load(outline, number)
 }
 
 /// Whether loading a test file's groups writes, defines and requires nothing, through other files' code either.
+/// What the configuration adds is the same for all files, and is left to [`are_configured`].
 pub fn are_absent(index: &Index, outline: &Outline) -> bool {
-    let mut groups = outline.numbered().filter(|(_, unit)| unit.role == Role::Statement(Statement::Group));
-    groups.all(|(number, _)| {
-        let search = Search::new(index, None).load(outline, number);
-        search.found.is_empty() && !search.loads_code
-    })
+    let mut search = Search::new(index, None);
+    let groups = outline.numbered().filter(|(_, unit)| unit.role == Role::Statement(Statement::Group));
+    groups.for_each(|(number, _)| search.start(outline, number));
+    search.is_empty()
+}
+
+/// Whether RSpec's configuration may make any group write, define or require something as it loads.
+pub fn are_configured(index: &Index) -> bool {
+    let mut search = Search::new(index, None);
+    search.configuration();
+    !search.is_empty()
 }
 
 /// What a new method would write to, if a load may call it: as a hook, or in place of a macro.
@@ -85,20 +94,32 @@ impl<'a> Search<'a> {
             seen: FxHashSet::default(),
             found: BTreeSet::new(),
             writes_given: false,
+            describes: false,
             loads_code: false,
         }
     }
 
-    fn load(mut self, outline: &Outline, number: u32) -> Self {
-        self.hooks(outline, &outline.units[number as usize]);
-        self.unit(outline, number, 0, true);
+    fn load(mut self, outline: &Outline, number: u32) -> BTreeSet<Target> {
+        self.start(outline, number);
+        if self.describes {
+            self.configuration();
+        }
         for giver in outline.units.iter().filter(|unit| self.writes_given && shared::gives(&unit.facts)) {
             for path in &giver.facts.reads {
                 let targets = self.index.targets(outline, giver, &Write { target: path.clone(), certain: true });
                 self.found.extend(targets.into_iter().filter(|target| !matches!(target, Target::Foreign(_))));
             }
         }
-        self
+        self.found
+    }
+
+    fn start(&mut self, outline: &Outline, number: u32) {
+        self.hooks(outline, &outline.units[number as usize]);
+        self.unit(outline, number, 0, true);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.found.is_empty() && !self.writes_given && !self.loads_code
     }
 
     fn hooks(&mut self, outline: &Outline, unit: &Unit) {
@@ -183,13 +204,24 @@ impl<'a> Search<'a> {
         if depth == 0 && unit.scope == TOP && matches!(unit.role, Role::Block(_)) {
             self.hooks(outline, unit);
         }
-        for place in index.shared_groups.used_by(&unit.facts) {
-            if self.seen.insert(place) {
-                self.unit(index.outline(place.0), place.1, depth, sure);
-            }
-        }
-        for (place, path) in index.shared_groups.mixins().iter().filter(|_| shared::describes(&unit.facts)) {
+        self.describes |= shared::describes(&unit.facts);
+        self.blocks(index.shared_groups.used_by(&unit.facts), depth, sure);
+    }
+
+    /// What RSpec may run for any group.
+    fn configuration(&mut self) {
+        let index = self.index;
+        self.blocks(index.shared_groups.offered(), 0, true);
+        for (place, path) in index.shared_groups.mixins() {
             self.mixin(index.outline(place.0), index.unit(*place), path);
+        }
+    }
+
+    fn blocks(&mut self, places: Vec<Place>, depth: u8, sure: bool) {
+        for place in places {
+            if self.seen.insert(place) {
+                self.unit(self.index.outline(place.0), place.1, depth, sure);
+            }
         }
     }
 

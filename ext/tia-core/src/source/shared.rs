@@ -104,13 +104,20 @@ impl SharedGroups {
         &self.mixins
     }
 
-    /// The blocks that the unit's own code may run.
+    /// The blocks that RSpec may run for any group.
+    pub fn offered(&self) -> Vec<Place> {
+        self.offered.iter().flat_map(|name| self.named(name)).collect()
+    }
+
+    /// The blocks that the unit's own code asks for.
     pub fn used_by(&self, facts: &Facts) -> Vec<Place> {
-        let offered = marked(facts, DESCRIBES).flat_map(|_| &self.offered).map(String::as_str);
-        let blocks = marked(facts, USES).chain(offered).flat_map(|name| match name {
-            "" => self.blocks.values().collect::<Vec<_>>(),
-            _ => [name, ""].iter().filter_map(|name| self.blocks.get(*name)).collect(),
-        });
-        blocks.flatten().copied().collect()
+        marked(facts, USES).flat_map(|name| self.named(name)).collect()
+    }
+
+    fn named(&self, name: &str) -> Vec<Place> {
+        match name {
+            "" => self.blocks.values().flatten().copied().collect(),
+            _ => [name, ""].iter().filter_map(|name| self.blocks.get(*name)).flatten().copied().collect(),
+        }
     }
 }
