@@ -1,13 +1,10 @@
 //! Which of this process's tests to leave out, and what to tell the user about it.
 
 mod portion;
+mod pruning;
 mod settings;
 
-use std::{
-    cell::OnceCell,
-    fs::{self, File},
-    io::Read,
-};
+use std::{cell::OnceCell, fs::File, io::Read};
 
 use super::{
     Recorder,
@@ -18,19 +15,16 @@ use crate::{
     error::Result,
     map::layer::Outcome,
     select::{
-        Selection, Selector, effects,
+        Selection, Selector,
         plan::{self, Basis, Orders},
         spares::{Claimant, Frozen},
         split::{self, Share},
         tally::{self, Tally, audit::Audit, events::Sender},
     },
-    source::{facts::name_hash, outline::Outline},
     tree::git,
 };
 use portion::Portion;
 use settings::{Mode, Settings};
-
-const FOCUSED: [&str; 6] = ["fit", "fspecify", "fexample", "fscenario", "fdescribe", "fcontext"];
 
 #[derive(Default)]
 pub(super) struct Choices {
@@ -38,8 +32,6 @@ pub(super) struct Choices {
     grounds: Option<Grounds>,
     audit: Option<Audit>,
     tally: Tally,
-    /// Whether the latest test was cut short.
-    cut: bool,
     /// Whether loading any spec file may matter to others.
     configured: OnceCell<bool>,
 }
@@ -88,7 +80,7 @@ impl Choices {
     /// In a forked child: the parent tells of the tests so far.
     pub fn disown(&mut self) {
         let everything = self.tally.everything.take();
-        (self.tally, self.cut) = Default::default();
+        self.tally = Tally::default();
         self.tally.everything = everything;
         self.audit.iter_mut().for_each(Audit::disown);
         self.settings.events.iter_mut().for_each(Sender::disown);
@@ -152,34 +144,6 @@ impl Recorder {
         Ok(saved.is_some())
     }
 
-    /// If the test file need not be loaded, its requires: each `true` for a relative one, with its target.
-    pub fn prune(&mut self, file: &str) -> Result<Option<Vec<(bool, String)>>> {
-        let outline = self.index.file(file).map(|number| self.index.outline(number).clone());
-        let Some(outline) = outline.filter(|outline| outline.is_self_contained()) else { return Ok(None) };
-        let selecting = self.choices.settings.mode == Mode::Select;
-        let grounds = self.grounds()?;
-        let is_ours = grounds.portion.owns(file) || grounds.portion.is_spare(file);
-        let skipped = if is_ours { grounds.settled(file).filter(|_| selecting) } else { Some(Vec::new()) };
-        let is_needless = || {
-            !self.choices.configured.get_or_init(|| effects::are_configured(&self.index))
-                && effects::are_absent(&self.index, &outline)
-                && (is_ours || !self.may_focus(file, &outline))
-        };
-        let Some(skipped) = skipped.filter(|_| is_needless()) else { return Ok(None) };
-        for id in &skipped {
-            self.skips(file, id)?;
-        }
-        Ok(Some(outline.requires().map(|(relative, target)| (relative, target.into())).collect()))
-    }
-
-    /// A focused example decides what every shard runs. An outline does not show metadata, so the text is searched.
-    fn may_focus(&self, file: &str, outline: &Outline) -> bool {
-        let aliases = FOCUSED.map(|name| name_hash(name.as_bytes()));
-        let text = self.project.absolute(file).and_then(|path| fs::read(path).ok());
-        outline.units.iter().any(|unit| unit.facts.calls.iter().any(|call| aliases.contains(call)))
-            || text.is_none_or(|text| memchr::memmem::find(&text, b"focus").is_some())
-    }
-
     /// If the file is a spare, its turn after all other files. The runner must then ask [`Self::is_taken`].
     pub fn defer(&mut self, file: &str) -> Result<Option<usize>> {
         Ok(self.grounds()?.portion.defer(file))
@@ -205,7 +169,6 @@ impl Recorder {
 
     /// Called before the test's record is written. `cut` says that an exception, as from `exit`, got past the runner.
     pub(super) fn note_result(&mut self, test: &Test, outcome: Outcome, micros: u64, cut: bool) {
-        self.choices.cut = cut;
         self.choices.tally.run(&test.file, &test.id, outcome, micros);
         if outcome == Outcome::Failed
             && self.choices.grounds.as_ref().is_some_and(|by| by.portion.is_deferred(&test.file))
@@ -213,7 +176,7 @@ impl Recorder {
             self.choices.tally.failed_spares.insert(test.file.clone());
         }
         if let Some(events) = &mut self.choices.settings.events {
-            events.ended((&test.file, &test.id, &test.title), outcome, micros);
+            events.ended((&test.file, &test.id, &test.title), outcome, micros, cut);
         }
         if self.choices.settings.mode != Mode::Audit {
             return;
@@ -231,8 +194,7 @@ impl Recorder {
     }
 
     pub(super) fn closing_lines(&mut self) -> Vec<String> {
-        let cut = self.choices.cut || self.results.running > 0;
-        self.choices.settings.events.iter_mut().for_each(|events| events.finish(cut));
+        self.choices.settings.events.iter_mut().for_each(|events| events.finish(self.results.running > 0));
         let Choices { settings, tally, audit, .. } = &self.choices;
         let mut lines = tally.warnings.clone();
         let Some(summary) = tally.summary() else { return lines };

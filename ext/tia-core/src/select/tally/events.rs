@@ -55,6 +55,8 @@ pub struct Sender {
     programs: BTreeMap<String, Started>,
     unsent: Vec<u8>,
     due: Instant,
+    /// Whether the latest test was cut short.
+    cut: bool,
 }
 
 impl Sender {
@@ -66,6 +68,7 @@ impl Sender {
             programs: BTreeMap::new(),
             unsent: Vec::new(),
             due: Instant::now(),
+            cut: false,
         }
     }
 
@@ -77,6 +80,7 @@ impl Sender {
     /// In a forked child: the parent tells of the tests so far.
     pub fn disown(&mut self) {
         self.unsent.clear();
+        self.cut = false;
         self.restart();
     }
 
@@ -97,7 +101,8 @@ impl Sender {
             .count += 1;
     }
 
-    pub fn ended(&mut self, (file, id, title): (&str, &str, &str), outcome: Outcome, micros: u64) {
+    pub fn ended(&mut self, (file, id, title): (&str, &str, &str), outcome: Outcome, micros: u64, cut: bool) {
+        self.cut = cut;
         let (cpu_micros, programs) = self.lap();
         let (file, id, title) = (file.into(), id.into(), title.into());
         self.add(&Event::Ended(Ended { file, id, title, outcome, micros, cpu_micros, programs }));
@@ -106,9 +111,8 @@ impl Sender {
         }
     }
 
-    /// `cut` says that the process ends in the middle of a test.
-    pub fn finish(&mut self, cut: bool) {
-        if cut {
+    pub fn finish(&mut self, in_test: bool) {
+        if in_test || self.cut {
             self.add(&Event::Cut);
         }
         self.send();
