@@ -41,6 +41,8 @@ RSpec.describe "what a spec file does as it loads, through code in another file"
     "include_context 'nested'" => "RSpec.shared_context('nested') { it_behaves_like 'covered' }",
     "it_has 'covered'" => "config.alias_it_behaves_like_to :it_has",
     "it_behaves_like 'list', Covered::ALL" => "RSpec.shared_examples('list') { |list| list << 1 }",
+    "acts_like 'covered'" => "config.alias_it_behaves_like_to :acts_like",
+    "it_behaves_like 'each', Covered::ALL" => "RSpec.shared_examples('each') { |list| [1].each { list << 1 } }",
     "covers" => "module Macros\ndef covers = Covered.add\nend\nRSpec.configure { |config| config.extend(Macros) }",
     "include Hooked" => "",
     "describe(Covered) { described_class.add }" => "",

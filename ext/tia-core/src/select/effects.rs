@@ -104,7 +104,8 @@ impl<'a> Search<'a> {
         if self.describes {
             self.configuration();
         }
-        for giver in outline.units.iter().filter(|unit| self.writes_given && shared::gives(&unit.facts)) {
+        let groups = &self.index.shared_groups;
+        for giver in outline.units.iter().filter(|unit| self.writes_given && groups.gives(&unit.facts)) {
             for path in &giver.facts.reads {
                 let targets = self.index.targets(outline, giver, &Write { target: path.clone(), certain: true });
                 self.found.extend(targets.into_iter().filter(|target| !matches!(target, Target::Foreign(_))));

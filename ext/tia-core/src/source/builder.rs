@@ -135,6 +135,9 @@ impl<'a> Builder<'a> {
             let names = parameters.children.iter().flat_map(|list| &list.children).map(Syntax::name);
             draft.aliases.extend(names.map(|name| (name.into(), facts::GIVEN.into())));
         }
+        draft
+            .aliases
+            .extend(outer.aliases.iter().filter(|it| timing != Timing::Later && it.1 == facts::GIVEN).cloned());
         let is_kept = node.shape == Shape::Lambda || ["lambda", "proc"].contains(&name) || name.starts_with("define_");
         let is_callable = timing != Timing::Now && (outer.depth.is_some() || is_kept);
         draft.callable = if is_callable { Some(node) } else { outer.callable };

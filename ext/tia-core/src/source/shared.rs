@@ -5,7 +5,7 @@ use std::iter::successors;
 use rustc_hash::FxHashMap;
 
 use super::{
-    facts::Facts,
+    facts::{Facts, name_hash},
     index::Place,
     outline::Outline,
     roles,
@@ -14,6 +14,8 @@ use super::{
 
 const DEFINERS: &[&str] = &["shared_examples", "shared_examples_for", "shared_context"];
 const INCLUDERS: &[&str] = &["include_examples", "include_context"];
+/// Starts `it_behaves_like`, and most other names that gems and suites give it.
+const BEHAVES: &str = "it_";
 /// These run their block for each group.
 const HOOKS: &[&str] = &["define_derived_metadata", "on_example_group_definition"];
 const EXAMPLES: &[&str] = &["it", "specify", "example", "scenario"];
@@ -24,6 +26,8 @@ const IS: &str = "=";
 const USES: &str = "+";
 /// The named group is included wherever metadata matches.
 const OFFERS: &str = "*";
+/// The name is another for `it_behaves_like`.
+const ALIASES: &str = "~";
 /// The named module is mixed into groups.
 const MIXES: &str = "&";
 /// The unit opens a group or a tagged example, whose metadata may match. No name follows.
@@ -33,6 +37,8 @@ const DESCRIBES: &str = "!";
 pub struct SharedGroups {
     blocks: FxHashMap<String, Vec<Place>>,
     offered: Vec<String>,
+    /// Hashed, as calls are.
+    aliases: Vec<u32>,
     /// Constant paths, each with the unit that it is written in.
     mixins: Vec<(Place, String)>,
 }
@@ -41,9 +47,10 @@ pub struct SharedGroups {
 pub(super) fn note_call(facts: &mut Facts, call: &Syntax) {
     let is_config = call.receiver().is_some_and(|it| it.shape == Shape::Local || it.name() == "configuration");
     let is_tagged = EXAMPLES.contains(&call.name()) && call.arguments().len() > 1;
-    // Suites give `it_behaves_like` other names of that form.
-    if INCLUDERS.contains(&call.name()) || (call.is_call_on_self() && call.name().starts_with("it_")) {
+    if INCLUDERS.contains(&call.name()) || (call.is_call_on_self() && call.name().starts_with(BEHAVES)) {
         mark(facts, if call.is_call_on_self() { USES } else { OFFERS }, title(call));
+    } else if call.name().starts_with("alias_it_") && !title(call).starts_with(BEHAVES) {
+        mark(facts, ALIASES, title(call));
     } else if is_config && MIXERS.contains(&call.name()) {
         call.arguments().first().and_then(Syntax::constant_path).inspect(|path| mark(facts, MIXES, path));
     } else if (is_tagged || roles::is_group(call.name())) && call.child(Shape::Block).is_some() {
@@ -65,11 +72,6 @@ pub(super) fn note_block(facts: &mut Facts, call: &Syntax) {
 
 pub fn describes(facts: &Facts) -> bool {
     marked(facts, DESCRIBES).next().is_some()
-}
-
-/// Whether the constants that the unit reads may be given to a group.
-pub fn gives(facts: &Facts) -> bool {
-    describes(facts) || marked(facts, USES).next().is_some()
 }
 
 pub fn is_group(facts: &Facts) -> bool {
@@ -94,6 +96,7 @@ impl SharedGroups {
         let facts = &unit.facts;
         marked(facts, IS).for_each(|name| self.blocks.entry(name.into()).or_default().push(place));
         self.offered.extend(marked(facts, OFFERS).map(String::from));
+        self.aliases.extend(marked(facts, ALIASES).map(|name| name_hash(name.as_bytes())));
         let around = successors(Some(unit), |unit| Some(&outline.units[unit.parent? as usize]));
         let is_rspec = || around.clone().flat_map(|unit| &unit.facts.reads).any(|path| path.ends_with("RSpec"));
         self.mixins.extend(marked(facts, MIXES).filter(|_| is_rspec()).map(|path| (place, path.into())));
@@ -111,7 +114,17 @@ impl SharedGroups {
 
     /// The blocks that the unit's own code asks for.
     pub fn used_by(&self, facts: &Facts) -> Vec<Place> {
-        marked(facts, USES).flat_map(|name| self.named(name)).collect()
+        self.uses(facts).flat_map(|name| self.named(name)).collect()
+    }
+
+    /// Whether the constants that the unit reads may be given to a group.
+    pub fn gives(&self, facts: &Facts) -> bool {
+        describes(facts) || self.uses(facts).next().is_some()
+    }
+
+    /// An outline has no arguments for a call that only another file shows to be a use.
+    fn uses<'a>(&self, facts: &'a Facts) -> impl Iterator<Item = &'a str> {
+        marked(facts, USES).chain(self.aliases.iter().any(|alias| facts.calls.contains(alias)).then_some(""))
     }
 
     fn named(&self, name: &str) -> Vec<Place> {
